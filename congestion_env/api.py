@@ -10,19 +10,11 @@ from congestion_env.atomic import (
 )
 from congestion_env.catalogue.loading import load_game
 from congestion_env.checks import ConvergenceError, InputError
-from congestion_env.compiled.decorators import allocating_kernel as kernel
 from congestion_env.dynamics.stability import stability_limit
+from congestion_env.dynamics.sweep import sweep
 from congestion_env.dynamics.two_link_map import TwoLinkMap
-from congestion_env.engine.contract import (
-    Block,
-    CompiledLearner,
-    Feedback,
-    Kernels,
-    Learner,
-    Setting,
-)
-from congestion_env.engine.mix import Mix
-from congestion_env.engine.plugins import load_learner
+from congestion_env.engine.config import RunConfig
+from congestion_env.engine.run import Run, simulate
 from congestion_env.envs.aec import CongestionAEC as env
 from congestion_env.envs.extra import sb3_callback, sb3_planner_env, sb3_vec_env
 from congestion_env.envs.gym import gym_env, gym_vector_env, planner_env, planner_vector_env
@@ -35,8 +27,11 @@ from congestion_env.games.costs import BPR, Affine, Cost, Polynomial, Table
 from congestion_env.games.custom_cost import Custom
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
+from congestion_env.learning.contract import Feedback, Learner, Setting
+from congestion_env.learning.mix import Mix
+from congestion_env.learning.plugins import load_learner
+from congestion_env.learning.rule import Rule
 from congestion_env.routes.route_set import route_set
-from congestion_env.simulation.run import Run, simulate
 from congestion_env.solution import Solution, solve
 from congestion_env.studies.anarchy import anarchy_curve, plot_anarchy_curve
 from congestion_env.studies.conformance import check_learner
@@ -44,7 +39,6 @@ from congestion_env.studies.leaderboard.board import Leaderboard, leaderboard
 from congestion_env.studies.leaderboard.report import write_report
 from congestion_env.studies.plots import plot_run
 from congestion_env.studies.runner.study import Study, load_results
-from congestion_env.studies.sweep import sweep
 from congestion_env.studies.sweep_plots import plot_sweep
 from congestion_env.wardrop.solver import Assignment, equilibrium, optimum
 from congestion_env.wrappers.metrics import (
@@ -58,8 +52,6 @@ __all__ = [
     "BPR",
     "Affine",
     "Assignment",
-    "Block",
-    "CompiledLearner",
     "ConvergenceError",
     "Cost",
     "Custom",
@@ -67,7 +59,6 @@ __all__ = [
     "Game",
     "InputError",
     "InstabilityWrapper",
-    "Kernels",
     "Leaderboard",
     "Learner",
     "Mix",
@@ -76,7 +67,9 @@ __all__ = [
     "PriceOfAnarchyWrapper",
     "Profile",
     "RegretWrapper",
+    "Rule",
     "Run",
+    "RunConfig",
     "Scenario",
     "Setting",
     "Solution",
@@ -91,7 +84,6 @@ __all__ = [
     "from_networkx",
     "gym_env",
     "gym_vector_env",
-    "kernel",
     "leaderboard",
     "load_game",
     "load_learner",

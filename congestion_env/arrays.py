@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -37,3 +37,10 @@ def records(**fields: Any) -> Records:
     for name, column in zip(fields, columns, strict=True):
         table[name] = column
     return table
+
+
+def aligned_zeros(size: int | np.integer[Any], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Zeros that begin on a cache line, so that vector loads do not straddle two."""
+    spare = np.zeros(size + 64, dtype)
+    skip = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
+    return spare[skip : skip + size]

@@ -136,6 +136,12 @@ def call_with(
     return function(**options)
 
 
+def keywords(function: Callable[..., Any]) -> list[str]:
+    """The names of a function's parameters, but for * and **."""
+    named = inspect.signature(function).parameters.values()
+    return [each.name for each in named if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+
+
 def suggest_options(kind: type[Any]) -> None:
     """Make a class answer a misspelt keyword with the nearest that it has."""
     init = kind.__init__

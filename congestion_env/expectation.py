@@ -61,8 +61,19 @@ def list_uses(game: Game, routes: RouteSet, players: Ints, entries: Ints, stride
 
 
 @kernel
-def expect(uses: Uses, table: CostTable, weights: Floats, shares: Floats, costs: Floats) -> None:
-    """Each route's expected cost to a player who takes it, over the others' ``shares``."""
+def expect(
+    uses: Uses,
+    table: CostTable,
+    copies: int,
+    copy: int,
+    weights: Floats,
+    shares: Floats,
+    costs: Floats,
+) -> None:
+    """Each route's expected cost to a player who takes it, over the others' ``shares``.
+
+    The ``table`` is of [link, copy].
+    """
     values = uses.values
     for use in range(values.size):
         values[use] = 0.0
@@ -70,16 +81,16 @@ def expect(uses: Uses, table: CostTable, weights: Floats, shares: Floats, costs:
         values[uses.use[step]] += shares[uses.entry[step]]
         costs[uses.entry[step]] = 0.0
     for link in range(uses.affine.size):
-        first, stop = uses.first_use[link], uses.first_use[link + 1]
+        first, stop, own = uses.first_use[link], uses.first_use[link + 1], link * copies + copy
         if uses.affine[link]:
             mean = 0.0
             for use in range(first, stop):
                 mean += weights[uses.player[use]] * values[use]
-            level, slope = cost_and_slope(table, link, mean)
+            level, slope = cost_and_slope(table, own, mean)
             for use in range(first, stop):
                 values[use] = level + slope * weights[uses.player[use]] * (1 - values[use])
         elif stop > first:
-            _over_counts(table, link, weights[uses.player[first]], values[first:stop], uses.work)
+            _over_counts(table, own, weights[uses.player[first]], values[first:stop], uses.work)
     for step in range(uses.use.size):
         costs[uses.entry[step]] += values[uses.use[step]]
 
@@ -146,7 +157,7 @@ def mixed_profile(game: Game, strategies: Any) -> MixedProfile:
     players, most = np.arange(game.agents), shares.shape[1]
     uses = list_uses(game, routes, players, players * most, np.ones_like(players))
     costs = np.full(shares.shape, np.inf)
-    expect(uses, game.costs.table, game.agent_weights, shares.ravel(), costs.ravel())
+    expect(uses, game.costs.table, 1, 0, game.agent_weights, shares.ravel(), costs.ravel())
     paid = (shares * np.where(shares > 0, costs, 0)).sum(axis=1)
     gain = max(0.0, float((paid - costs.min(axis=1)).max()))
     return MixedProfile(float(paid @ game.agent_weights), gain, paid, costs)

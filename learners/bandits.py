@@ -1,58 +1,32 @@
 """Leaders that estimate all routes' costs from what one route cost."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Floats
-from congestion_env.engine import scales
-from congestion_env.engine.contract import Kernels, Setting
-from learners.parts.estimators import FLAGS, accumulate_links, accumulate_own
-from learners.parts.maps import (
-    entropic_leader,
-    prior,
-    tsallis_leader,
+from congestion_env.learning.contract import Setting
+from congestion_env.rules import (
+    LogStart,
+    Round,
+    Rule,
+    Scale,
+    Scores,
+    Told,
+    count,
+    softmax,
+    total,
+    tsallis,
 )
-from learners.parts.rule import Rule
-from learners.parts.schedules import regularised_bound
+from learners.schedules import regularised_bound
 
 
-class _Estimating(Rule):
-    """A leader whose step in round t is `rate` / (scale·√t)."""
-
-    scale: float | None = None
-    feedback: ClassVar[Sequence[str]] = ("bandit",)
-    atomic_only: ClassVar[bool] = True
-    defaults: ClassVar = {"scale": scales.cost_scale}
-    regulariser: ClassVar[str] = "entropic"
-
-    def rate(self, routes: int) -> float:
-        """The first step, for costs up to 1."""
-        return math.sqrt(math.log(routes) / routes)
-
-    def extra(self, routes: int) -> float:
-        """The implicit exploration γ in the first round."""
-        return 0.0
-
-    def init(self, setting: Setting) -> Floats:
-        return 0 * setting.start
-
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        eta = self.rate(setting.routes) / (self.scale or 1.0)
-        return eta, True, self.extra(setting.routes), *prior(self.regulariser, setting)
-
-    def kernels(self) -> Kernels:
-        return Kernels(entropic_leader, accumulate_own)
-
-    def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
-        eta, spread = self.rate(routes) / (self.scale or 1.0), routes * cost_bound**2
-        bias = 2 * self.extra(routes) * routes * cost_bound / math.sqrt(rounds)
-        return bias + regularised_bound(math.log(routes), spread, eta, "sqrt", rounds)
+def _rate(routes: Any) -> Any:
+    """√(ln n / n): the first step, for costs up to 1."""
+    return np.sqrt(np.log(routes) / routes)
 
 
-class EXP3(_Estimating):
+class EXP3(Rule):
     """Hedge on the estimate cost/x for the route taken, at the step √(ln n / (n·t)) / scale.
 
     It works on costs, not gains, and so needs no forced exploration.
@@ -71,8 +45,28 @@ class EXP3(_Estimating):
         array([0.7, 0.3])
     """
 
+    scale: Scale = None
+    feedback = ("bandit",)
+    atomic_only = True
 
-class EXP3IX(_Estimating):
+    class State(NamedTuple):
+        score: Scores  # minus the total estimate, over the scale
+        prior: LogStart
+        round: Round
+
+    def plays(self, s: State) -> Any:
+        return softmax(s.prior + _rate(count(s.score)) * (s.round + 1) ** -0.5 * s.score)
+
+    def step(self, s: State, told: Told) -> State:
+        estimate = told.paid / (self.scale * total(told.taken * told.shares))
+        return s._replace(score=s.score - np.where(told.taken, estimate, 0.0))
+
+    def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
+        eta = None if self.scale is None else _rate(routes) / self.scale
+        return regularised_bound(math.log(routes), routes * cost_bound**2, eta, "sqrt", rounds)
+
+
+class EXP3IX(EXP3):
     """EXP3 with the estimate cost/(x + γ), γ = √(ln n / (n·t)) / 2, which is less erratic.
 
     Source: Neu (2015), Explore no more: improved high-probability regret bounds.
@@ -88,11 +82,22 @@ class EXP3IX(_Estimating):
         array([0.7, 0.3])
     """
 
-    def extra(self, routes: int) -> float:
-        return self.rate(routes) / 2
+    def exploration(self, s: EXP3.State) -> Any:
+        """γ."""
+        return _rate(count(s.score)) / 2 * (s.round + 1) ** -0.5
+
+    def step(self, s: EXP3.State, told: Told) -> EXP3.State:
+        chance = total(told.taken * told.shares) + self.exploration(s)
+        estimate = told.paid / (self.scale * chance)
+        return s._replace(score=s.score - np.where(told.taken, estimate, 0.0))
+
+    def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
+        bound = super().regret_bound(routes, rounds, cost_bound)
+        bias = float(_rate(routes)) * routes * cost_bound / math.sqrt(rounds)
+        return None if bound is None else bound + bias
 
 
-class TsallisINF(_Estimating):
+class TsallisINF(EXP3):
     """The Tsallis-regularised leader on EXP3's estimates, at the step 2/(scale·√t).
 
     Source: Zimmert and Seldin (2021), Tsallis-INF: an optimal algorithm for stochastic and
@@ -109,17 +114,16 @@ class TsallisINF(_Estimating):
         array([0.7, 0.3])
     """
 
-    regulariser: ClassVar[str] = "tsallis"
+    def begin(self, setting: Setting) -> EXP3.State:
+        return self.State(0.0, -2 / np.sqrt(setting.start), 0)
 
-    def rate(self, routes: int) -> float:
-        return 2.0
-
-    def kernels(self) -> Kernels:
-        return Kernels(tsallis_leader, accumulate_own)
+    def plays(self, s: EXP3.State) -> Any:
+        return tsallis(s.prior + 2 * (s.round + 1) ** -0.5 * s.score)
 
     def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
         size, spread = 4 * (math.sqrt(routes) - 1), math.sqrt(routes) * cost_bound**2
-        return regularised_bound(size, spread, 2 / (self.scale or 1.0), "sqrt", rounds)
+        eta = None if self.scale is None else 2 / self.scale
+        return regularised_bound(size, spread, eta, "sqrt", rounds)
 
 
 class LinkEXP3(EXP3IX):
@@ -142,15 +146,9 @@ class LinkEXP3(EXP3IX):
         array([0.7, 0.3])
     """
 
-    feedback: ClassVar[Sequence[str]] = ("semi_bandit",)
+    feedback = ("semi_bandit",)
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        words = np.split(setting.incidence, range(FLAGS, setting.routes, FLAGS))
-        flags = np.stack([np.tensordot(2.0 ** np.arange(len(w)), w, 1) for w in words], axis=1)
-        return *super().parameters(setting), *flags.reshape(-1, setting.agents)
-
-    def kernels(self) -> Kernels:
-        return Kernels(entropic_leader, accumulate_links)
-
-    def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
-        return None
+    def step(self, s: EXP3.State, told: Told) -> EXP3.State:
+        chance = told.through_links(told.shares) + self.exploration(s)
+        estimate = np.where(told.link_cost != 0, told.link_cost / (self.scale * chance), 0.0)
+        return s._replace(score=s.score - told.along_routes(estimate))

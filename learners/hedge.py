@@ -1,33 +1,18 @@
 """Exponential weights, and its forms that forget or look ahead."""
 
 import math
-from collections.abc import Sequence
-from functools import partial
-from typing import Any, ClassVar
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from congestion_env import checks
-from congestion_env.arrays import Floats
-from congestion_env.compiled.decorators import kernel
-from congestion_env.engine import scales
-from congestion_env.engine.contract import Block, Feedback, Kernels, Learner, Setting
 from congestion_env.games.game import Game
-from learners.parts.estimators import descend
-from learners.parts.maps import logit
-from learners.parts.rule import Rule
-from learners.parts.schedules import EXTRA, RATE, regularised_bound
+from congestion_env.learning import scales
+from congestion_env.learning.contract import Learner
+from congestion_env.rules import Fraction, PerRoute, Rate, Rule, Scores, Told, positive, softmax
+from learners.schedules import regularised_bound
 
 
-class _Exponential(Rule):
-    """x ∝ exp(scores), and the scores are linear in the costs."""
-
-    @property
-    def additive(self) -> bool:
-        return True
-
-
-class Hedge(_Exponential):
+class Hedge(Rule):
     """Multiply each route's weight by exp(-η·cost).
 
     The weights are kept as logarithms, so a share too small for a float still recovers.
@@ -45,26 +30,27 @@ class Hedge(_Exponential):
         array([[0.7, 0.3]])
     """
 
-    eta: float | None = None
+    eta: Rate = None
     normalise: bool = False
+    plays = softmax
+    additive = True
+
+    class State(NamedTuple):
+        score: Scores
+
+    def step(self, s: State, told: Told) -> State:
+        return self.State(s.score - self.eta * told.cost)
 
     def tuned(self, game: Game) -> Learner:
-        if self.eta is None:
-            return self.replace(eta=scales.default_rate(game), normalise=False)
-        if self.normalise:
-            return self.replace(eta=self.eta / scales.cost_bound(game), normalise=False)
-        return self
-
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return self.eta, False
-
-    def kernels(self) -> Kernels:
-        return Kernels(logit, descend)
+        if not self.normalise:
+            return super().tuned(game)
+        eta = None if self.eta is None else self.eta / scales.cost_bound(game)
+        return self.replace(eta=eta, normalise=False).tuned(game)
 
     def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
-        return self.eta and regularised_bound(
-            math.log(routes), cost_bound**2 / 4, self.eta, "constant", rounds
-        )
+        """With ``normalise``, ``cost_bound`` is taken to be the game's."""
+        eta = self.eta / cost_bound if self.normalise and self.eta is not None else self.eta
+        return regularised_bound(math.log(routes), cost_bound**2 / 4, eta, "constant", rounds)
 
 
 class MWU(Rule):
@@ -83,16 +69,35 @@ class MWU(Rule):
         0.6931
     """
 
-    epsilon: float | None = None
+    epsilon: Annotated[Any, positive(below=1)] = None
     normalise: bool = False
-    own_checks: ClassVar = {"epsilon": partial(checks.number, positive=True, below=1)}
+    plays = softmax
+    additive = True
+
+    class State(NamedTuple):
+        score: Scores
+
+    def step(self, s: State, told: Told) -> State:
+        return self.State(s.score + np.log1p(-self.epsilon) * told.cost)
 
     def tuned(self, game: Game) -> Learner:
-        eta = None if self.epsilon is None else -math.log1p(-self.epsilon)
-        return Hedge(eta, self.normalise).tuned(game)
+        hedge: Any = self._hedge().tuned(game)
+        if type(self) is MWU:  # no ε is near enough to 1 for an η above 37
+            return hedge  # type: ignore[no-any-return]
+        if self.epsilon is not None and not self.normalise:
+            return super().tuned(game)
+        epsilon = -np.expm1(-np.minimum(hedge.eta, 36))
+        return self.replace(epsilon=epsilon, normalise=False).tuned(game)
+
+    def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
+        return self._hedge().regret_bound(routes, rounds, cost_bound)
+
+    def _hedge(self) -> Hedge:
+        eta = None if self.epsilon is None else np.asarray(-np.log1p(-self.epsilon))
+        return Hedge(eta, self.normalise)
 
 
-class EWA(_Exponential):
+class EWA(Rule):
     """Hedge with memory loss: scores ← (1-σ)·scores - η·costs, and x ∝ exp(scores).
 
     It rests at the logit equilibrium x ∝ exp(-η·costs/σ), short of the Wardrop one.
@@ -110,18 +115,20 @@ class EWA(_Exponential):
         array([[0.65, 0.35]])
     """
 
-    eta: float | None = None
-    memory_loss: float = 0.01
-    defaults: ClassVar = {"eta": scales.default_rate}
+    eta: Rate = None
+    memory_loss: Fraction = 0.01
+    plays = softmax
+    additive = True
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return self.eta, False, 1 - self.memory_loss
+    class State(NamedTuple):
+        score: Scores
 
-    def kernels(self) -> Kernels:
-        return Kernels(logit, _forget_and_descend)
+    def step(self, s: State, told: Told) -> State:
+        kept = np.where(self.memory_loss < 1, (1 - self.memory_loss) * s.score, 0.0)
+        return self.State(kept - self.eta * told.cost)
 
 
-class LogitResponse(_Exponential):
+class LogitResponse(Rule):
     """x ∝ exp(-η·costs) for the last round's costs alone: EWA that forgets everything.
 
     Source: Blume (1993), The statistical mechanics of strategic interaction.
@@ -136,17 +143,18 @@ class LogitResponse(_Exponential):
         array([[0.57, 0.43]])
     """
 
-    eta: float | None = None
-    defaults: ClassVar = {"eta": scales.default_precision}
+    eta: Annotated[Any, positive(scales.default_precision)] = None
+    plays = softmax
+    additive = True
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return self.eta, False, 0.0
+    class State(NamedTuple):
+        score: Scores
 
-    def kernels(self) -> Kernels:
-        return Kernels(logit, _forget_and_descend)
+    def step(self, s: State, told: Told) -> State:
+        return self.State(-self.eta * told.cost)
 
 
-class OptimisticHedge(_Exponential):
+class OptimisticHedge(Rule):
     """Hedge that counts the latest costs twice, as its guess at the next.
 
     scores ← scores - η·(2·costs - previous costs), and x ∝ exp(scores).
@@ -164,39 +172,16 @@ class OptimisticHedge(_Exponential):
         array([[0.7, 0.3]])
     """
 
-    eta: float | None = None
-    defaults: ClassVar = {"eta": lambda game: scales.default_rate(game) / 2}
+    eta: Annotated[Any, positive(lambda game: scales.default_rate(game) / 2)] = None
+    plays = softmax
+    additive = True
 
-    def init(self, setting: Setting) -> Floats:
-        return np.vstack([setting.log_start, 0 * setting.start])
+    class State(NamedTuple):
+        score: Scores
+        previous: PerRoute
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return (self.eta,)
-
-    def kernels(self) -> Kernels:
-        return Kernels(logit, _descend_optimistically)
+    def step(self, s: State, told: Told) -> State:
+        return self.State(s.score - self.eta * (2 * told.cost - s.previous), told.cost)
 
     def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
-        return self.eta and regularised_bound(
-            math.log(routes), 2 * cost_bound**2, self.eta, "constant", rounds
-        )
-
-
-@kernel
-def _forget_and_descend(block: Block, feedback: Feedback) -> None:
-    scores, kept = block.state, block.parameters[EXTRA]
-    for route in range(len(scores)):
-        for agent in range(kept.size):
-            scores[route, agent] = kept[agent] * scores[route, agent] if kept[agent] else 0.0
-    descend(block, feedback)
-
-
-@kernel
-def _descend_optimistically(block: Block, feedback: Feedback) -> None:
-    routes, agents = feedback.costs.shape
-    for route in range(routes):
-        scores, previous = block.state[route], block.state[routes + route]
-        for agent in range(agents):
-            step = block.parameters[RATE, agent] * feedback.costs[route, agent]
-            scores[agent] -= 2 * step - previous[agent]
-            previous[agent] = step
+        return regularised_bound(math.log(routes), 2 * cost_bound**2, self.eta, "constant", rounds)

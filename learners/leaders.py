@@ -1,31 +1,34 @@
 """Rules that follow the route of least total cost: regularised, perturbed or plain."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Annotated, Any, Literal, NamedTuple
 
-from congestion_env.arrays import Floats
-from congestion_env.compiled.decorators import kernel
-from congestion_env.compiled.maths import log
-from congestion_env.compiled.random import LEARNER, uniform
-from congestion_env.engine import scales
-from congestion_env.engine.contract import Block, Kernels, Learner, Setting
-from congestion_env.engine.primitives import (
-    centre,
-    copy,
-)
+import numpy as np
+
 from congestion_env.games.game import Game
-from learners.parts.estimators import accumulate
-from learners.parts.maps import (
-    entropic_leader,
-    euclidean_leader,
-    lead,
-    mark_best,
-    prior,
-    tsallis_leader,
+from congestion_env.learning import scales
+from congestion_env.learning.contract import Learner, Setting
+from congestion_env.learning.primitives import INVERSES
+from congestion_env.rules import (
+    Draws,
+    LogStart,
+    PerAgent,
+    PerRoute,
+    Positive,
+    Round,
+    Rule,
+    Scores,
+    Start,
+    Told,
+    best,
+    positive,
+    projection,
+    softmax,
+    tsallis,
 )
-from learners.parts.rule import Rule
-from learners.parts.schedules import regularised_bound, schedule_rows
+from learners.schedules import Schedule, first_step, regularised_bound, shrinkage
+
+_MAPS = {"entropic": softmax, "euclidean": projection, "tsallis": tsallis}
 
 
 class FTRL(Rule):
@@ -48,27 +51,32 @@ class FTRL(Rule):
         array([[0.7, 0.3]])
     """
 
-    eta: float | None = None
-    regulariser: str = "entropic"
-    schedule: str = "sqrt"
+    eta: Positive = None
+    regulariser: Literal["entropic", "euclidean", "tsallis"] = "entropic"
+    schedule: Schedule = "sqrt"
+
+    class State(NamedTuple):
+        score: Scores  # minus the first step × the total cost
+        prior: PerRoute  # the regulariser's gradient at the start
+        rate: PerAgent  # the first step
+        round: Round
+
+    def begin(self, setting: Setting) -> State:
+        prior = INVERSES[_MAPS[self.regulariser]](setting.start)
+        return self.State(0.0, prior, first_step(self.eta, self.schedule, setting.horizon), 0)
+
+    def plays(self, s: State) -> Any:
+        return _MAPS[self.regulariser](s.prior + shrinkage(self.schedule, s.round) * s.score)
+
+    def step(self, s: State, told: Told) -> State:
+        return s._replace(score=s.score - s.rate * told.cost)
 
     def tuned(self, game: Game) -> Learner:
         if self.eta is not None:
-            return self
+            return super().tuned(game)
         euclidean = self.regulariser == "euclidean"
         stable = (scales.default_euclidean_rate if euclidean else scales.default_rate)(game)
-        return self.replace(eta=stable if self.schedule == "constant" else 4 * stable)
-
-    def init(self, setting: Setting) -> Floats:
-        return 0 * setting.start
-
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        rows = schedule_rows(self.eta, self.schedule, setting.horizon)
-        return *rows, 0.0, *prior(self.regulariser, setting)
-
-    def kernels(self) -> Kernels:
-        maps = {"entropic": entropic_leader, "euclidean": euclidean_leader}
-        return Kernels(maps.get(self.regulariser, tsallis_leader), accumulate)
+        return self.replace(eta=stable if self.schedule == "constant" else 4 * stable).tuned(game)
 
     def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
         size, norm = {
@@ -76,9 +84,7 @@ class FTRL(Rule):
             "euclidean": (0.5, routes),
             "tsallis": (4 * (math.sqrt(routes) - 1), 1),
         }[self.regulariser]
-        return self.eta and regularised_bound(
-            size, norm * cost_bound**2, self.eta, self.schedule, rounds
-        )
+        return regularised_bound(size, norm * cost_bound**2, self.eta, self.schedule, rounds)
 
 
 class FTPL(Rule):
@@ -100,26 +106,29 @@ class FTPL(Rule):
         array([0.7, 0.3])
     """
 
-    eta: float | None = None
-    schedule: str = "sqrt"
-    defaults: ClassVar = {"eta": lambda game: 2 * scales.default_rate(game)}
+    eta: Annotated[Any, positive(lambda game: 2 * scales.default_rate(game))] = None
+    schedule: Schedule = "sqrt"
 
-    @property
-    def deterministic(self) -> bool:
-        return False
+    class State(NamedTuple):
+        score: Scores  # minus the first step × the total cost
+        prior: LogStart
+        rate: PerAgent  # the first step
+        round: Round
+        draws: Draws
 
-    def init(self, setting: Setting) -> Floats:
-        return 0 * setting.start
+    def begin(self, setting: Setting) -> State:
+        rate = first_step(self.eta, self.schedule, setting.horizon)
+        return self.State(0.0, setting.log_start, rate, 0, 0.0)
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return *schedule_rows(self.eta, self.schedule, setting.horizon), 0.0, *setting.log_start
+    def plays(self, s: State) -> Any:
+        return best(s.prior + shrinkage(self.schedule, s.round) * s.score - np.log(1 - s.draws))
 
-    def kernels(self) -> Kernels:
-        return Kernels(_perturbed_leader, accumulate)
+    def step(self, s: State, told: Told) -> State:
+        return s._replace(score=s.score - s.rate * told.cost)
 
     def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
         size, spread = 1 + math.log(routes), 2 * cost_bound**2
-        return self.eta and regularised_bound(size, spread, self.eta, self.schedule, rounds)
+        return regularised_bound(size, spread, self.eta, self.schedule, rounds)
 
 
 class FictitiousPlay(Rule):
@@ -137,32 +146,13 @@ class FictitiousPlay(Rule):
         array([0.7, 0.3])
     """
 
-    def init(self, setting: Setting) -> Floats:
-        return 0 * setting.start
+    class State(NamedTuple):
+        score: Scores  # minus the total cost
+        start: Start
+        round: Round
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return 1 / setting.cost_scale, *setting.start
+    def plays(self, s: State) -> Any:
+        return np.where(s.round == 0, s.start, best(s.score))
 
-    def kernels(self) -> Kernels:
-        return Kernels(_leader, accumulate)
-
-
-@kernel
-def _perturbed_leader(block: Block, weights: Floats) -> None:
-    lead(block, weights)
-    for route in range(weights.shape[0]):
-        for agent in range(weights.shape[1]):
-            weights[route, agent] -= log(
-                1 - uniform(block.keys[agent], block.round, LEARNER + route)
-            )
-    mark_best(weights, block.work[0])
-
-
-@kernel
-def _leader(block: Block, weights: Floats) -> None:
-    if block.round == 0:
-        copy(block.parameters[1:], weights)
-    else:
-        centre(block.state, block.work[0])
-        copy(block.state, weights)
-        mark_best(weights, block.work[0])
+    def step(self, s: State, told: Told) -> State:
+        return s._replace(score=s.score - told.cost)

@@ -1,20 +1,14 @@
-"""Rules that multiply weights by a factor linear in cost."""
+"""Rules that multiply weights by a factor linear in cost. They keep the weights' logarithms."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Annotated, Any, NamedTuple
 
-from congestion_env.arrays import Floats
-from congestion_env.checks import InputError
-from congestion_env.compiled.decorators import inline, kernel
-from congestion_env.compiled.maths import log
-from congestion_env.engine import scales
-from congestion_env.engine.contract import Block, Feedback, Kernels, Setting
-from congestion_env.engine.primitives import column_dot
+import numpy as np
+
 from congestion_env.games.game import Game
-from learners.parts.maps import logit
-from learners.parts.rule import Rule
-from learners.parts.schedules import RATE, regularised_bound
+from congestion_env.learning import scales
+from congestion_env.rules import Rule, Scores, Told, positive, require, softmax, total
+from learners.schedules import regularised_bound
 
 
 def _safe_rate(game: Game) -> float:
@@ -37,17 +31,19 @@ class LinearMWU(Rule):
         array([[0.7, 0.3]])
     """
 
-    epsilon: float | None = None
-    defaults: ClassVar = {"epsilon": _safe_rate}
+    epsilon: Annotated[Any, positive(_safe_rate)] = None
+    plays = softmax
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return (self.epsilon,)
+    class State(NamedTuple):
+        score: Scores
 
-    def kernels(self) -> Kernels:
-        return Kernels(logit, _multiply)
+    def step(self, s: State, told: Told) -> State:
+        factor = 1 - self.epsilon * told.cost
+        require(factor > 0, "LinearMWU needs epsilon × cost below 1 in every round: lower epsilon")
+        return self.State(s.score + np.log(factor))
 
     def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
-        if self.epsilon is None or self.epsilon * cost_bound >= 1:
+        if self.epsilon is None or np.max(self.epsilon) * cost_bound >= 1:
             return None
         # -ln(1 - z) ≤ z + z²/(2(1 - z))
         spread = cost_bound**2 / (1 - self.epsilon * cost_bound)
@@ -69,40 +65,16 @@ class Replicator(Rule):
         array([[0.7, 0.3]])
     """
 
-    eta: float | None = None
-    defaults: ClassVar = {"eta": _safe_rate}
+    eta: Annotated[Any, positive(_safe_rate)] = None
+    plays = softmax
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return (self.eta,)
+    class State(NamedTuple):
+        score: Scores
 
-    def kernels(self) -> Kernels:
-        return Kernels(logit, _replicate)
-
-
-@kernel
-def _multiply(block: Block, feedback: Feedback) -> None:
-    for agent in range(feedback.paid.size):
-        block.work[0, agent] = 0.0
-    if not _scale_weights(block, feedback.costs, block.work[0]):
-        raise InputError("LinearMWU needs epsilon × cost below 1 in every round: lower epsilon")
-
-
-@kernel
-def _replicate(block: Block, feedback: Feedback) -> None:
-    column_dot(feedback.shares, feedback.costs, block.work[0])
-    if not _scale_weights(block, feedback.costs, block.work[0]):
-        raise InputError(
-            "Replicator needs eta × (cost - mean cost) below 1 in every round: lower eta"
+    def step(self, s: State, told: Told) -> State:
+        factor = 1 - self.eta * (told.cost - total(told.shares * told.cost))
+        require(
+            factor > 0,
+            "Replicator needs eta × (cost - mean cost) below 1 in every round: lower eta",
         )
-
-
-@inline
-def _scale_weights(block: Block, costs: Floats, baseline: Floats) -> bool:
-    """Multiply by 1 - rate·(cost - baseline), in logarithms. False if that is not positive."""
-    positive = True
-    for route in range(len(costs)):
-        for agent in range(baseline.size):
-            factor = 1 - block.parameters[RATE, agent] * (costs[route, agent] - baseline[agent])
-            positive &= factor > 0
-            block.state[route, agent] += log(factor)
-    return positive
+        return self.State(s.score + np.log(factor))

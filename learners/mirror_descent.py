@@ -1,32 +1,44 @@
 """Online mirror descent on each agent's simplex of shares."""
 
 import math
-from collections.abc import Sequence
-from functools import partial
-from typing import Any, ClassVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from congestion_env import checks
-from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
-from congestion_env.compiled.decorators import inline, kernel
-from congestion_env.compiled.random import LEARNER
-from congestion_env.engine import scales
-from congestion_env.engine.contract import Block, Feedback, Kernels, Learner, Setting
-from congestion_env.engine.primitives import (
-    draw,
-    normalise,
-    project,
-)
 from congestion_env.games.game import Game
-from learners.parts.estimators import descend
-from learners.parts.maps import (
-    logit,
-    play_state,
+from congestion_env.learning import scales
+from congestion_env.learning.contract import Learner, Setting
+from congestion_env.rules import (
+    Draw,
+    PerAgent,
+    PerRoute,
+    Positive,
+    Round,
+    Rule,
+    Scores,
+    Told,
+    as_shares,
+    count,
+    projection,
+    softmax,
+    vertex,
 )
-from learners.parts.rule import Rule
-from learners.parts.schedules import regularised_bound, schedule_rows
+from learners.schedules import Schedule, first_step, regularised_bound, shrinkage
+
+
+class _Entropic(NamedTuple):
+    point: Scores  # the logarithms of the shares
+    rate: PerAgent  # the first step
+    round: Round
+    draw: Draw
+
+
+class _Euclidean(NamedTuple):
+    point: PerRoute  # the shares
+    rate: PerAgent
+    round: Round
+    draw: Draw
 
 
 class MirrorDescent(Rule):
@@ -42,7 +54,7 @@ class MirrorDescent(Rule):
     Source: Nemirovski and Yudin (1983), Problem complexity and method efficiency in optimization.
 
     Args:
-        eta: The rate η, or a list with one for each pair. By default, one that converges.
+        eta: The rate η. By default, one that converges.
         geometry: "entropic" or "euclidean".
         schedule: The step in round t of N: "constant" η, "sqrt" η/√t, or "horizon" η/√N.
         sampled: Send all of an agent's demand down one route, drawn from its shares.
@@ -55,12 +67,27 @@ class MirrorDescent(Rule):
         array([[0.7, 0.3]])
     """
 
-    eta: float | Sequence[float] | None = None
-    geometry: str = "entropic"
-    schedule: str = "constant"
+    eta: Positive = None
+    geometry: Literal["entropic", "euclidean"] = "entropic"
+    schedule: Schedule = "constant"
     sampled: bool = False
-    cost_bound: float | None = None
-    own_checks: ClassVar = {"eta": partial(checks.numbers, positive=True)}
+    cost_bound: Positive = None
+
+    @property
+    def State(self) -> Any:  # type: ignore[override]
+        return _Entropic if self._entropic else _Euclidean
+
+    def begin(self, setting: Setting) -> Any:
+        rate = first_step(self._rate(count(setting.start)), self.schedule, setting.horizon)
+        return self.State(setting.log_start if self._entropic else setting.start, rate, 0, 0.0)
+
+    def plays(self, s: Any) -> Any:
+        weights = softmax(s.point) if self._entropic else as_shares(s.point)
+        return vertex(weights, s.draw) if self.sampled else weights
+
+    def step(self, s: Any, told: Told) -> Any:
+        moved = s.point - s.rate * shrinkage(self.schedule, s.round) * told.cost
+        return s._replace(point=moved if self._entropic else projection(moved))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,73 +100,31 @@ class MirrorDescent(Rule):
 
     @property
     def additive(self) -> bool:
-        one_rate = self.eta is not None and not np.iterable(self.eta)
-        return one_rate and self.geometry == "entropic" and not self.sampled
+        return self.eta is not None and self._entropic and not self.sampled
 
     def tuned(self, game: Game) -> Learner:
-        if self.eta is not None:
-            if np.ndim(self.eta) and np.size(self.eta) != game.pairs:
-                raise InputError(f"eta has {np.size(self.eta)} entries for {game.pairs} pairs")
-            return self
+        if self.eta is not None or self.cost_bound is not None:
+            return super().tuned(game)
         if self.schedule == "horizon":
-            return self.replace(cost_bound=self.cost_bound or scales.cost_bound(game))
-        entropic = self.geometry == "entropic"
-        return self.replace(
-            eta=(scales.default_rate if entropic else scales.default_euclidean_rate)(game)
-        )
-
-    def init(self, setting: Setting) -> Floats:
-        return setting.log_start if self.geometry == "entropic" else setting.start
-
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        rates = np.broadcast_to(self._rates(setting.routes), len(setting.route_set))
-        return schedule_rows(rates[setting.pairs], self.schedule, setting.horizon)
+            return self.replace(cost_bound=scales.cost_bound(game)).tuned(game)
+        rate = scales.default_rate if self._entropic else scales.default_euclidean_rate
+        return self.replace(eta=rate(game)).tuned(game)
 
     def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
-        eta, shrinks = float(self._rates(routes).flat[0]), self.schedule == "sqrt"
-        if self.geometry == "euclidean":
+        shrinks = self.schedule == "sqrt"
+        if not self._entropic:
             size, spread = 1.0 if shrinks else 0.5, routes * cost_bound**2
+        elif shrinks:
+            return None
         else:
             size, spread = math.log(routes), cost_bound**2
-        if math.isnan(eta) or np.iterable(self.eta) or (shrinks and self.geometry == "entropic"):
-            return None
-        return regularised_bound(size, spread, eta, self.schedule, rounds)
+        return regularised_bound(size, spread, self._rate(routes), self.schedule, rounds)
 
-    def _rates(self, routes: int) -> Floats:
-        if not self.cost_bound:
-            return np.asarray(self.eta, float)
-        squared = 2 * math.log(routes) if self.geometry == "entropic" else 1 / routes
-        return np.asarray(math.sqrt(squared) / self.cost_bound)
+    @property
+    def _entropic(self) -> bool:
+        return self.geometry == "entropic"
 
-    def kernels(self) -> Kernels:
-        if self.geometry == "entropic":
-            return Kernels(_logit_vertex if self.sampled else logit, descend)
-        return Kernels(_state_vertex if self.sampled else play_state, _descend_and_project)
-
-
-@kernel
-def _descend_and_project(block: Block, feedback: Feedback) -> None:
-    descend(block, feedback)
-    project(block.state, block.work)
-
-
-@kernel
-def _logit_vertex(block: Block, weights: Floats) -> None:
-    logit(block, weights)
-    _sample_vertex(block, weights)
-
-
-@kernel
-def _state_vertex(block: Block, weights: Floats) -> None:
-    play_state(block, weights)
-    _sample_vertex(block, weights)
-
-
-@inline
-def _sample_vertex(block: Block, weights: Floats) -> None:
-    chosen = block.work[1]
-    normalise(weights, block.work[0])
-    draw(weights, block.keys, block.round, LEARNER, chosen, block.work[0])
-    for route in range(weights.shape[0]):
-        for agent in range(weights.shape[1]):
-            weights[route, agent] = chosen[agent] == route
+    def _rate(self, routes: Any) -> Any:
+        if self.cost_bound is None:
+            return self.eta
+        return np.sqrt(2 * np.log(routes) if self._entropic else 1 / routes) / self.cost_bound

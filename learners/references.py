@@ -1,36 +1,35 @@
 """Fixed drivers, who learn nothing."""
 
 import functools
-from collections.abc import Sequence
-from typing import ClassVar
+from typing import NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Floats
-from congestion_env.compiled.decorators import kernel
-from congestion_env.engine.contract import Block, Feedback, Kernels, Setting
-from congestion_env.engine.feedback import MODELS
+from congestion_env.arrays import Bools, Floats
 from congestion_env.games.builders import resource_game
 from congestion_env.games.game import Game
 from congestion_env.games.route_list import unpack
+from congestion_env.learning.contract import Setting
+from congestion_env.learning.feedback import MODELS
 from congestion_env.routes.route_set import RouteSet
+from congestion_env.rules import PerRoute, Rule, Told, as_shares, largest
 from congestion_env.wardrop.solver import Assignment, equilibrium, known_flows
-from learners.parts.maps import play_state
-from learners.parts.rule import Rule
 
 
 class _Fixed(Rule):
-    """The state is the shares to play, whatever the start."""
+    """Plays the shares that it begins with, whatever the start."""
 
-    feedback: ClassVar[Sequence[str]] = MODELS
+    feedback = MODELS
+    plays = as_shares
 
-    def kernels(self) -> Kernels:
-        return Kernels(play_state, _ignore)
+    class State(NamedTuple):
+        share: PerRoute
 
+    def step(self, s: State, told: Told) -> State:
+        return s
 
-@kernel
-def _ignore(block: Block, feedback: Feedback) -> None:
-    pass
+    def admit(self, s: State, entering: Bools) -> State:
+        return s
 
 
 class Uniform(_Fixed):
@@ -43,8 +42,8 @@ class Uniform(_Fixed):
         array([[0.5, 0.5]])
     """
 
-    def init(self, setting: Setting) -> Floats:
-        return np.ones_like(setting.start)
+    def begin(self, setting: Setting) -> _Fixed.State:
+        return self.State(1.0)
 
 
 class ShortestRoute(_Fixed):
@@ -57,10 +56,10 @@ class ShortestRoute(_Fixed):
         array([[0., 1., 0.]])
     """
 
-    def init(self, setting: Setting) -> Floats:
+    def begin(self, setting: Setting) -> _Fixed.State:
         free_flow = setting.game.costs(np.zeros(setting.game.links))
         costs = setting.by_route(setting.route_set.route_costs(free_flow))
-        return np.array(costs <= costs.min(axis=0) * (1 + 1e-12), float)
+        return self.State(costs <= -largest(-costs) * (1 + 1e-12))
 
 
 class EquilibriumPlay(_Fixed):
@@ -76,10 +75,9 @@ class EquilibriumPlay(_Fixed):
         array([[0.7, 0.3]])
     """
 
-    def init(self, setting: Setting) -> Floats:
+    def begin(self, setting: Setting) -> _Fixed.State:
         flows = setting.by_route(_equilibrium_flows(setting.game, setting.route_set))
-        shares: Floats = flows / flows.sum(axis=0)
-        return shares
+        return self.State(flows / flows.sum(axis=0))
 
 
 @functools.lru_cache(maxsize=1)

@@ -1,23 +1,22 @@
 """Rules that move towards the routes that would have done better."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
-from congestion_env.arrays import Floats
-from congestion_env.compiled.decorators import kernel
-from congestion_env.compiled.maths import larger, smaller
-from congestion_env.engine.contract import Block, Feedback, Kernels, Setting
-from congestion_env.engine.primitives import (
-    column_dot,
-    column_max,
+import numpy as np
+
+from congestion_env.rules import (
+    Fraction,
+    PerRoute,
+    Rule,
+    Start,
+    Told,
+    as_shares,
+    best,
+    largest,
+    normalised,
+    total,
 )
-from learners.parts.maps import (
-    mark_best,
-    play_state,
-)
-from learners.parts.rule import Rule
-from learners.parts.schedules import RATE
 
 
 class RegretMatching(Rule):
@@ -35,17 +34,18 @@ class RegretMatching(Rule):
         array([0.7, 0.3])
     """
 
-    floor: ClassVar[float] = -math.inf
-    self_tuning: ClassVar[bool] = True
+    self_tuning = True
 
-    def init(self, setting: Setting) -> Floats:
-        return 0 * setting.start
+    class State(NamedTuple):
+        regret: PerRoute
+        start: Start
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return 1 / setting.cost_scale, self.floor, *setting.start
+    def plays(self, s: State) -> Any:
+        most = largest(s.regret)
+        return np.where(most > 0, np.maximum(s.regret, 0.0) / most, s.start)
 
-    def kernels(self) -> Kernels:
-        return Kernels(_match, _add_regrets)
+    def step(self, s: State, told: Told) -> State:
+        return s._replace(regret=s.regret + (total(told.shares * told.cost) - told.cost))
 
     def regret_bound(self, routes: int, rounds: int, cost_bound: float) -> float | None:
         return cost_bound * math.sqrt(routes / rounds)
@@ -63,29 +63,10 @@ class RegretMatchingPlus(RegretMatching):
         array([0.7, 0.3])
     """
 
-    floor: ClassVar[float] = 0.0
+    regret_bound = RegretMatching.regret_bound
 
-
-@kernel
-def _match(block: Block, weights: Floats) -> None:
-    top = block.work[0]
-    column_max(block.state, top)
-    for route in range(len(weights)):
-        for agent in range(top.size):
-            matched = larger(block.state[route, agent], 0.0) / top[agent]
-            weights[route, agent] = (
-                matched if top[agent] > 0 else block.parameters[2 + route, agent]
-            )
-
-
-@kernel
-def _add_regrets(block: Block, feedback: Feedback) -> None:
-    mean, unit, floor = block.work[0], block.parameters[0], block.parameters[1]
-    column_dot(feedback.shares, feedback.costs, mean)
-    for route in range(len(block.state)):
-        for agent in range(mean.size):
-            regret = unit[agent] * (mean[agent] - feedback.costs[route, agent])
-            block.state[route, agent] = larger(block.state[route, agent] + regret, floor[agent])
+    def step(self, s: RegretMatching.State, told: Told) -> RegretMatching.State:
+        return s._replace(regret=np.maximum(super().step(s, told).regret, 0.0))
 
 
 class BestResponse(Rule):
@@ -105,39 +86,13 @@ class BestResponse(Rule):
         0.0
     """
 
-    inertia: float = 0.95
+    inertia: Fraction = 0.95
+    plays = as_shares
 
-    def init(self, setting: Setting) -> Floats:
-        return setting.start
+    class State(NamedTuple):
+        share: PerRoute
 
-    def parameters(self, setting: Setting) -> Sequence[Any]:
-        return (1 - self.inertia,)
-
-    def kernels(self) -> Kernels:
-        return Kernels(play_state, _respond)
-
-
-@kernel
-def _respond(block: Block, feedback: Feedback) -> None:
-    shares, best, moved, ties = block.state, block.work[4:], block.work[1], block.work[2]
-    routes, agents = shares.shape
-    for route in range(routes):
-        for agent in range(agents):
-            best[route, agent] = -feedback.costs[route, agent]
-        for agent in range(feedback.route.size):
-            shares[route, agent] = 1.0 if feedback.route[agent] == route else 0.0
-    mark_best(best, block.work[0])
-    for agent in range(agents):
-        moved[agent] = ties[agent] = 0.0
-    for route in range(routes):
-        for agent in range(agents):
-            leaving = (
-                block.parameters[RATE, agent] * shares[route, agent] * (1 - best[route, agent])
-            )
-            shares[route, agent] -= leaving
-            moved[agent] += leaving
-            ties[agent] += best[route, agent]
-    for route in range(routes):
-        for agent in range(agents):
-            arrived = shares[route, agent] + best[route, agent] * moved[agent] / ties[agent]
-            shares[route, agent] = smaller(1.0, arrived)
+    def step(self, s: State, told: Told) -> State:
+        held, cheapest = told.taken if told.atomic else normalised(s.share), best(-told.cost)
+        leaving = (1 - self.inertia) * held * (1 - cheapest)
+        return self.State(held - leaving + total(leaving) * normalised(cheapest))

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import congestion_env as ce
 import learners
 from congestion_env.cli import main
-from congestion_env.engine.plugins import installed_learners
+from congestion_env.learning.plugins import installed_learners
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]

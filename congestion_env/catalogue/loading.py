@@ -1,9 +1,8 @@
 """Games by name, by path, or from tables and graphs."""
 
 import functools
-import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -50,13 +49,13 @@ def load_game(source: Any, **settings: Any) -> Game:
     return game.replace(**shared) if shared else game
 
 
-def game_of(environment: type, source: Any, settings: dict[str, Any]) -> Game:
+def game_of(environment: type, source: Any, settings: dict[str, Any], also: Iterable[str]) -> Game:
     """`load_game` with an environment's spare keywords, one of which may be its own, misspelt."""
     try:
         return load_game(source, **settings)
     except checks.UnknownNameError as error:
         if error.name in settings:
-            own = [*inspect.signature(environment).parameters][:-1]
+            own = [*checks.keywords(environment), *also]
             checks.one_of("option", error.name, [*own, *error.known])
         raise
 

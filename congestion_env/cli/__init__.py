@@ -36,7 +36,7 @@ class _Commands(click.Group):
 
 def _from_plugin(error: BaseException) -> bool:
     """Whether a user's learner raised ``error``, so that its traceback is of use to them."""
-    from congestion_env.engine.plugins import FILE_MODULE
+    from congestion_env.learning.plugins import FILE_MODULE
 
     frames = traceback.walk_tb(error.__traceback__)
     in_file = any(

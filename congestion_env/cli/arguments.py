@@ -113,7 +113,7 @@ def game_from(text: str, players: int | None) -> "Game":
 
 def learner_from(text: str) -> Any:
     """The learner that LEARNER describes."""
-    from congestion_env.engine.plugins import load_learner
+    from congestion_env.learning.plugins import load_learner
 
     name, parameters = split_settings(text)
     return load_learner(name, **parameters)

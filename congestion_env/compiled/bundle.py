@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import NativeValue, infer_getattr, lower_getattr, models, register_model, unbox
+from numpy.typing import NDArray
 
 from congestion_env.compiled.pointers import array_at
 
@@ -22,30 +23,41 @@ _TYPES: dict[Hashable, "_BundleType"] = {}
 
 
 class Bundle(Generic[T]):
-    """Nested tuples of contiguous arrays, ints and None, which a kernel reads as ``.contents``."""
+    """Nested tuples of contiguous arrays, numbers and None, read by a kernel as ``.contents``.
+
+    Numbers are copied when it is made. Arrays are shared, and it keeps them alive.
+    """
 
     def __init__(self, contents: T) -> None:
         self.contents = contents
         words: list[int] = []
         outline = _flatten(contents, words)
         self._words = np.array(words, np.int64)
-        self.address = self._words.ctypes.data
+        self.address = address_of(self._words)
         if outline not in _TYPES:
             _TYPES[outline] = _BundleType(numba.typeof(contents))
         self._numba_type_ = _TYPES[outline]
 
 
 def _flatten(value: Any, words: list[int]) -> Hashable:
-    """Append the addresses, shapes and ints in ``value``. Returns what decides its type."""
-    if isinstance(value, np.ndarray):
-        assert value.flags.c_contiguous
-        words += (value.ctypes.data, *value.shape)
+    """Append the addresses, shapes and numbers in ``value``. Returns what decides its type."""
+    if isinstance(value, np.ndarray) and value.flags.c_contiguous:
+        words += (address_of(value), *value.shape)
         return value.dtype, value.ndim, value.flags.writeable
     if isinstance(value, tuple):
-        return type(value), *(_flatten(item, words) for item in value)
-    if value is not None:
+        return type(value), *[_flatten(item, words) for item in value]
+    if isinstance(value, float):
+        words.append(int(np.float64(value).view(np.int64)))
+    elif type(value) in (int, np.int64):
         words.append(value)
-    return value is None
+    elif value is not None:
+        raise TypeError(f"a bundle cannot hold {value!r:.60}")
+    return type(value)
+
+
+def address_of(array: NDArray[Any]) -> int:
+    """Where an array's first entry is."""
+    return int(array.__array_interface__["data"][0])
 
 
 class _BundleType(types.Type):  # type: ignore[misc]
@@ -83,17 +95,12 @@ def _load(context: Any, builder: Any, bundle: _BundleType, pointer: Any) -> Any:
             return array_at(context, builder, kind, data, [next(stream) for _ in range(kind.ndim)])
         if isinstance(kind, types.BaseTuple):
             return context.make_tuple(builder, kind, [read(item) for item in kind])
-        return context.get_dummy_value() if kind == types.none else next(stream)
+        if kind == types.none:
+            return context.get_dummy_value()
+        return builder.bitcast(next(stream), context.get_value_type(kind))
 
     return read(bundle.contents)
 
 
 unbox(_BundleType)(_unbox)
 lower_getattr(_BundleType, "contents")(_load)
-
-
-class Bundling:
-    """A base for classes that cache a `Bundle`, whose addresses must not reach a copy."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if not isinstance(value, Bundle)}

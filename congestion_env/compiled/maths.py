@@ -1,9 +1,15 @@
-"""Scalar functions written so that loops over them vectorise, which libm's do not."""
+"""Scalar functions written so that loops over them vectorise, which libm's do not.
+
+They have no branches, so kernels and traced formulas share them.
+"""
 
 import math
+from typing import Any
 
-from congestion_env.compiled.decorators import inline
-from congestion_env.compiled.pointers import reinterpret
+import numpy as np
+
+from congestion_env.compiled.decorators import compiled_as, inline
+from congestion_env.compiled.pointers import bit_cast
 
 # ln 2 in two parts. The first has trailing zero bits, so its multiples are exact.
 _LN2_HIGH = float.fromhex("0x1.62e42feep-1")
@@ -11,6 +17,7 @@ _LN2_LOW = 1.9082149292705877e-10
 _LOG2_E = 1 / math.log(2)
 # Adding this rounds a float to an integer, which it leaves in the low bits as an exponent.
 _ROUNDER = 1.5 * 2.0**52 + 1023
+_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
 # exp is 0 below this, early enough that products of its results avoid slow subnormals.
 _UNDERFLOW = -650.0
 # Chebyshev's interpolant of (e^r - 1 - r)/r² on |r| ≤ ln 2 / 2, constant term first.
@@ -33,8 +40,26 @@ _SMALLEST_NORMAL = 2.0**-1022
 _L = tuple(2 / odd for odd in range(3, 23, 2))
 
 
+@compiled_as(lambda condition, yes, no: yes if condition else no)
+def select(condition: Any, yes: Any, no: Any) -> Any:
+    """``yes`` where the condition holds, and ``no`` elsewhere."""
+    return np.where(condition, yes, no)
+
+
+@compiled_as(lambda value: bit_cast(value))
+def reinterpret(value: Any) -> Any:
+    """The bits of a float64 as an int64, or those of an integer as a float64."""
+    return value.view(np.int64 if value.dtype == np.float64 else np.float64)
+
+
+@compiled_as(lambda value: np.uint64(value))
+def unsigned(value: Any) -> Any:
+    """An int64 as a uint64."""
+    return value.view(np.uint64)
+
+
 @inline
-def exp(x: float) -> float:
+def exp(x: Any) -> Any:
     """e^x for x below 709, within 1 ulp: 2^k · e^r with |r| ≤ ln 2 / 2."""
     shifted = x * _LOG2_E + _ROUNDER
     k = shifted - _ROUNDER
@@ -42,19 +67,19 @@ def exp(x: float) -> float:
     s = r * r
     even = _C[0] + s * (_C[2] + s * (_C[4] + s * (_C[6] + s * _C[8])))
     odd = _C[1] + s * (_C[3] + s * (_C[5] + s * (_C[7] + s * _C[9])))
-    power: float = reinterpret(reinterpret(shifted) << 52)
+    power = reinterpret(reinterpret(shifted) << 52)
     result = (r + s * (even + r * odd)) * power + power
-    return 0.0 if x < _UNDERFLOW else result
+    return select(x < _UNDERFLOW, 0.0, result)
 
 
 @inline
-def log(x: float) -> float:
+def log(x: Any) -> Any:
     """ln x, within 1 ulp: k·ln 2 + ln(1 + f) with √½ ≤ 1 + f < √2."""
     tiny = x < _SMALLEST_NORMAL
-    bits = reinterpret(x * 2.0**54 if tiny else x)
+    bits = reinterpret(select(tiny, x * 2.0**54, x))
     exponent = (bits - _ROOT_HALF) >> 52
-    f: float = reinterpret(bits - (exponent << 52)) - 1.0
-    k: float = reinterpret(reinterpret(_ROUNDER) + exponent) - (_ROUNDER + 54 if tiny else _ROUNDER)
+    f = reinterpret(bits - (exponent << 52)) - 1.0
+    k = reinterpret(_ROUNDER_BITS + exponent) - select(tiny, _ROUNDER + 54, _ROUNDER)
     s = f / (2.0 + f)
     z = s * s
     w = z * z
@@ -63,8 +88,8 @@ def log(x: float) -> float:
     half_square = 0.5 * f * f
     rest = s * (half_square + z * (even + z * odd)) + k * _LN2_LOW
     result = k * _LN2_HIGH + (f - (half_square - rest))
-    special = -math.inf if x == 0 else x if x > 0 else math.nan
-    return result if (x > 0) & (x < math.inf) else special
+    special = select(x == 0, -math.inf, select(x > 0, x, math.nan))
+    return select((x > 0) & (x < math.inf), result, special)
 
 
 @inline

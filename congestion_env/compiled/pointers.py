@@ -1,9 +1,8 @@
 """Calls by address, and views without bookkeeping.
 
-An address is an array value, so one cached loop serves every learner and cost function.
+An address is an array value, so one cached loop serves every step and cost function.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -18,39 +17,16 @@ def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(definition))
 
 
-@functools.cache
-def kernel_address(compiled: Any, *argument_types: Any) -> int:
-    """Compile a kernel that returns nothing, and give its address for `call_kernel`."""
-    result = compiled.get_compile_result(types.void(*argument_types))
-    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
-
-
 @_intrinsic
-def call_kernel(typing_context: Any, address: Any, arguments: Any) -> Any:
-    """Call the kernel at ``address`` with a tuple of arguments. Its exceptions propagate."""
+def call_c(typing_context: Any, address: Any, arguments: Any) -> Any:
+    """Call the C function at ``address`` with a tuple of numbers. It returns one like the first."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convention, kinds = context.call_conv, tuple(arguments)
-        shape = convention.get_function_type(types.void, kinds)
-        function = builder.inttoptr(values[0], shape.as_pointer())
         given = cgutils.unpack_tuple(builder, values[1])
-        status, _ = convention.call_function(builder, function, types.void, kinds, given)
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return context.get_dummy_value()
+        shape = ir.FunctionType(given[0].type, [each.type for each in given])
+        return builder.call(builder.inttoptr(values[0], shape.as_pointer()), given)
 
-    return types.void(types.int64, arguments), generate
-
-
-@_intrinsic
-def call_c(typing_context: Any, address: Any, argument: Any) -> Any:
-    """Call the C function of one number, returning one of the same type, at ``address``."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        shape = ir.FunctionType(values[1].type, [values[1].type])
-        return builder.call(builder.inttoptr(values[0], shape.as_pointer()), [values[1]])
-
-    return argument(types.int64, argument), generate
+    return arguments[0](types.int64, arguments), generate
 
 
 def array_at(context: Any, builder: Any, kind: Any, data: Any, sizes: list[Any]) -> Any:
@@ -82,7 +58,7 @@ def view(typing_context: Any, array: Any, start: Any, shape: Any) -> Any:
 
 
 @_intrinsic
-def reinterpret(typing_context: Any, value: Any) -> Any:
+def bit_cast(typing_context: Any, value: Any) -> Any:
     """The bits of a float64 as an int64, or those of an integer as a float64."""
     target = types.int64 if value == types.float64 else types.float64
 
@@ -90,16 +66,6 @@ def reinterpret(typing_context: Any, value: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(target))
 
     return target(value), generate
-
-
-@_intrinsic
-def as_pointer(typing_context: Any, address: Any) -> Any:
-    """An address as the pointer that a kernel expects a bundle to be."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.inttoptr(values[0], context.get_value_type(types.voidptr))
-
-    return types.voidptr(types.int64), generate
 
 
 @_intrinsic

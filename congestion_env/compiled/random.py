@@ -10,10 +10,10 @@ import numpy as np
 
 from congestion_env.arrays import Floats, Keys
 from congestion_env.compiled.decorators import allocating_kernel, inline
-from congestion_env.compiled.pointers import reinterpret
+from congestion_env.compiled.maths import reinterpret, unsigned
 
 # Purposes, each the first of a range.
-ROUTE, START, NOISE, SHADOW, LEARNER = (part << 32 for part in range(5))
+ROUTE, START, NOISE, DISTURBANCE, LEARNER, NUDGE = (part << 32 for part in range(6))
 # No draw of `bell` is further from 0.
 BELL_REACH = 12**0.5
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -28,23 +28,28 @@ def _mix(bits: Any) -> Any:
     return bits ^ (bits >> np.uint64(31))
 
 
-def agent_keys(seed: int, agents: int) -> Keys:
-    """One key for each agent."""
-    base = _mix(np.array([seed], np.uint64) + _GOLDEN)
-    keys: Keys = _mix(base + np.arange(1, agents + 1, dtype=np.uint64) * _GOLDEN)
+def agent_keys(seeds: Keys, agents: int) -> Keys:
+    """One key for each agent under each seed, [agent, seed]."""
+    steps = np.arange(1, agents + 1, dtype=np.uint64)[:, None] * _GOLDEN
+    keys: Keys = _mix(_mix(seeds + _GOLDEN) + steps)
     return keys
 
 
-@inline
-def _bits(key: np.uint64, round: int, purpose: int) -> Any:
-    return _mix(key ^ _mix(_mix(np.uint64(round) + _GOLDEN) + np.uint64(purpose)))
+def following_seeds(seeds: Keys) -> Keys:
+    """For each seed, the next of a sequence that looks random."""
+    following: Keys = _mix(_mix(seeds + _GOLDEN) ^ _ONE)
+    return following
 
 
 @inline
-def uniform(key: np.uint64, round: int, purpose: int) -> float:
+def _bits(key: Any, round: Any, purpose: Any) -> Any:
+    return _mix(key ^ _mix(_mix(unsigned(round) + _GOLDEN) + unsigned(purpose)))
+
+
+@inline
+def uniform(key: Any, round: Any, purpose: Any) -> Any:
     """The draw from [0, 1) that belongs to an agent's ``key``, a round and a purpose."""
-    between_1_and_2: float = reinterpret((_bits(key, round, purpose) >> np.uint64(12)) | _ONE)
-    return between_1_and_2 - 1.0
+    return reinterpret((_bits(key, round, purpose) >> np.uint64(12)) | _ONE) - 1.0
 
 
 @inline

@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Floats
+from congestion_env.arrays import Floats, aligned_zeros
 from congestion_env.compiled.decorators import kernel
 from congestion_env.compiled.maths import exp, larger, log
-from congestion_env.engine.layout import arena
 
 TILE = 256
 # The kernel returns to Python after this many rounds, for Ctrl-C.
@@ -27,7 +26,7 @@ class Tile(NamedTuple):
 
 def new_tile(a: Any, b: Any, y: Any) -> Tile:
     """Maps that start at ``y``."""
-    tile = Tile(*(arena(np.size(y)) for _ in Tile._fields))
+    tile = Tile(*(aligned_zeros(np.size(y)) for _ in Tile._fields))
     tile.a[:], tile.b[:], tile.y[:], tile.growth[:] = a, b, y, 1.0
     return tile
 

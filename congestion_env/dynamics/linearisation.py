@@ -7,12 +7,12 @@ import numpy as np
 from congestion_env.arrays import Floats
 from congestion_env.checks import ConvergenceError, InputError
 from congestion_env.compiled.bundle import Bundle
-from congestion_env.compiled.decorators import kernel
-from congestion_env.compiled.hooks import Hook
-from congestion_env.engine.team import Team
-from congestion_env.simulation.play import Play
+from congestion_env.compiled.decorators import step_kernel
+from congestion_env.engine.stages import Stage, kernel_step
+from congestion_env.engine.system import System
 
 _KRYLOV = 30
+_STRETCH = 64
 _STEP = 1e-5
 _FIRST_DAMPING = 2.0**-12
 # The search for the rest point ends after about this many nodes × rounds.
@@ -37,14 +37,14 @@ class _Damper(NamedTuple):
     part: Floats  # [1]: how much of each round's change is kept
 
 
-@kernel
+@step_kernel
 def _note(damper: Bundle[_Damper], round: int, _: int) -> None:
     state, before = damper.contents[:2]
     for index in range(state.size):
         before[index] = state[index]
 
 
-@kernel
+@step_kernel
 def _damp(damper: Bundle[_Damper], round: int, _: int) -> None:
     state, before, part = damper.contents
     for index in range(state.size):
@@ -53,26 +53,37 @@ def _damp(damper: Bundle[_Damper], round: int, _: int) -> None:
 
 
 class Linearisation:
-    """Finds a team's rest point by damped play, which reaches it even where it is unstable."""
+    """Finds a system's rest point by damped play, which reaches it even where it is unstable."""
 
-    def __init__(self, team: Team) -> None:
-        self._play, self._state, self._roads = Play(team), team.rules.state, team.world.roads
-        self._part = np.ones(1)
-        damper = Bundle(_Damper(self._state, np.empty(self._state.size), self._part))
-        self._play.before_round.append(Hook(_note, damper))
-        self._play.after_round.append(Hook(_damp, damper))
-        self._name = " and ".join(type(each).__name__ for each in team.learners.values())
+    def __init__(self, system: System) -> None:
+        self._system, self._state, self._part = system, system.population.state, np.ones(1)
+        self._traffic, self._live = system.loading.traffic, np.zeros(self._state.size, bool)
+        for start, size, *_ in system.stretches()[0].tolist():
+            self._live[start : start + size] = True
+        damper = _Damper(self._state, np.empty(self._state.size), self._part)
+        damping = kernel_step(Stage.BEGIN, _note, damper), kernel_step(Stage.END, _damp, damper)
+        self._program = system.program(damping)
+        self._name = " and ".join(group.name for group in system.population.groups)
+
+    def _play(self, rounds: int) -> None:
+        """In short stretches, for Ctrl-C."""
+        for done in range(0, rounds, _STRETCH):
+            first = self._system.round
+            self._system.round += min(_STRETCH, rounds - done)
+            self._program.run(first, self._system.round)
 
     def strain(self) -> Strain:
         """The strain at rest: more exactly, the nearer it is to 1."""
         moved = self._round(self._state)
         if not np.array_equal(self._round(moved), self._round(moved)):
             raise InputError(f"{self._name} changes from round to round, so it has no one limit")
-        budget = np.clip(_BUDGET / self._roads.node_costs.size, _LEAST_ROUNDS, _MOST_ROUNDS)
+        budget = np.clip(
+            _BUDGET / self._system.loading.nodes(self._system.timeline), _LEAST_ROUNDS, _MOST_ROUNDS
+        )
         part, rounds, played, last = _FIRST_DAMPING, 16, 0, np.inf
         while True:
             self._part[0] = part
-            self._play.advance_by_slices(rounds)
+            self._play(rounds)
             played += rounds
             # While the damping is still being eased, a rough spectrum will do.
             eigenvalues = self._eigenvalues(_KRYLOV if rounds > 16 else 6)
@@ -92,31 +103,31 @@ class Linearisation:
         raise ConvergenceError(f"{self._name} does not come to rest, so it has no limit to find")
 
     def _round(self, state: Floats) -> Floats:
-        """The state after an undamped round from ``state``. The team's own is left as it was."""
+        """The state after an undamped round from ``state``. The system's own is left as it was."""
         kept, self._part[0] = self._state.copy(), 1.0
         self._state[:] = state
-        self._play.advance(1)
+        self._play(1)
         moved, self._state[:] = self._state.copy(), kept
         return moved
 
     def _movement(self, rounds: int) -> float:
         """The furthest that undamped rounds move a load, as a share of the demand."""
-        state, first, furthest = self._round(self._state), self._roads.loads.copy(), 0.0
+        state, first, furthest = self._round(self._state), self._traffic.loads.copy(), 0.0
         for _ in range(rounds):
             state = self._round(state)
-            furthest = max(furthest, float(np.abs(self._roads.loads - first).max()))
-        return furthest / float(self._roads.demand[0])
+            furthest = max(furthest, float(np.abs(self._traffic.loads - first).max()))
+        return furthest / float(self._traffic.demand[0])
 
     def _eigenvalues(self, steps: int) -> np.ndarray:
         """The outermost eigenvalues of J - I, by Arnoldi's method on central differences."""
-        here, live = self._state.copy(), np.isfinite(self._state)
+        here, live = self._state.copy(), self._live & np.isfinite(self._state)
 
         def change(up: Floats, down: Floats) -> Floats:
             with np.errstate(invalid="ignore"):
                 return np.where(live, self._round(here + up) - self._round(here - down), 0.0)
 
         # Starting from a real change of state keeps the search off a simplex's faces.
-        push = _STEP * np.random.default_rng(0).random(here.size)
+        push = _STEP * np.random.default_rng(0).random(here.size) * live
         vector = change(push, 0 * push)
         basis, hessenberg = np.zeros((steps + 1, here.size)), np.zeros((steps + 1, steps))
         if not vector.any():

@@ -3,15 +3,15 @@
 import functools
 import inspect
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 from congestion_env import checks
 from congestion_env.catalogue.built_in import BUILT_IN
 from congestion_env.catalogue.loading import load_game
 from congestion_env.checks import InputError
-from congestion_env.engine.mix import Mix, members_of
-from congestion_env.engine.seating import tuned_learners
 from congestion_env.games.game import OPTIONS, Game
+from congestion_env.learning.mix import Mix, members_of, tuned_learners
 
 
 class Parameters:
@@ -22,10 +22,7 @@ class Parameters:
     """
 
     def __init__(self, game: Game, learner: Any) -> None:
-        self._game, self._given = (
-            game,
-            members_of(learner),
-        )
+        self._game, self._given = game, members_of(learner)
         self._tuned = tuned_learners(learner, game)
         own = (
             list(inspect.signature(BUILT_IN[game.name]).parameters)[1:]
@@ -61,7 +58,18 @@ class Parameters:
     def value(self, name: str) -> Any:
         """A learner's parameter, as given or as worked out."""
         group, key = self._of_learner[name][0], name.rpartition(".")[2]
-        return getattr(self._given[group], key, None) or getattr(self._tuned[group], key, None)
+        given = getattr(self._given[group], key, None)
+        return getattr(self._tuned[group], key, None) if given is None else given
+
+    def worked_out(self, learners: Mapping[str, Any]) -> dict[str, float]:
+        """Each group's rate η, and its other numbers that were left out, by name."""
+        return {
+            f"{group}.{name}" if len(learners) > 1 else name: float(value)
+            for group, learner in learners.items()
+            for name, value in _arguments(learner).items()
+            if isinstance(value, Real)
+            and (name == "eta" or getattr(self._given[group], name, 0) is None)
+        }
 
     def game(self, changes: Mapping[str, Any]) -> Game:
         """The game with some parameters changed."""
@@ -96,7 +104,4 @@ def _arguments(learner: Any) -> dict[str, Any]:
     )
 
 
-@functools.cache
-def _signature(kind: Any) -> list[str]:
-    named = inspect.signature(kind).parameters.values()
-    return [each.name for each in named if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+_signature = functools.cache(checks.keywords)

@@ -11,14 +11,12 @@ from congestion_env import checks
 from congestion_env.checks import InputError
 from congestion_env.dynamics.linearisation import Linearisation
 from congestion_env.dynamics.parameters import Parameters
-from congestion_env.engine.feedback import checked_channel
-from congestion_env.engine.mix import groups_of
-from congestion_env.engine.seating import Entry
-from congestion_env.engine.team import Team
+from congestion_env.engine.config import Copies, RunConfig, seeds_of
+from congestion_env.engine.system import System
+from congestion_env.engine.timeline import Timeline
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
-from congestion_env.simulation.setup import game_for
-from congestion_env.timeline import Timeline
+from congestion_env.learning.mix import game_for, groups_of
 
 # By default the search reaches this factor either side of the value given.
 REACH = {"demand": 1e3, "rate": 1e6}
@@ -54,7 +52,11 @@ def stability_limit(
         8.0
     """
     checks.instance("vary", vary, str, "a name, such as demand or eta")
-    game, seed = game_for(game, learner), checks.seed(seed)
+    game, seeds, config = (
+        game_for(game, learner),
+        seeds_of(seed),
+        RunConfig(scenario=scenario, start=start),
+    )
     parameters = Parameters(game, learner)
     of_game = parameters.owner(vary) == "game"
     if game.atomic or not (fixed := Timeline(game, scenario)).steady:
@@ -70,16 +72,16 @@ def stability_limit(
         """ln(strain) at a value; 0 where that is within the strain's own error."""
         change = {vary: math.exp(logarithm)}
         timeline = Timeline(parameters.game(change), scenario, game) if of_game else fixed
-        entry = Entry(parameters.learners({} if of_game else change), seed, start)
-        team, longer = (Team(timeline, [entry], checked_channel(None), n, groups) for n in (1, 100))
-        adapts = any(getattr(each, "self_tuning", False) for each in entry.learners.values())
-        if adapts or not np.array_equal(team.rules.parameters, longer.rules.parameters):
+        copies = Copies(seeds, [parameters.learners({} if of_game else change)])
+        system, longer = (System(timeline, config, copies, n, groups) for n in (1, 100))
+        adapts = any(group.traits.self_tuning for group in system.population.groups)
+        if adapts or not np.array_equal(system.population.state, longer.population.state):
             raise InputError(
                 "a learner whose step adapts, or depends on the horizon, has no one limit"
             )
-        if not team.deterministic:
+        if not system.deterministic:
             raise InputError("a learner that draws random numbers has no stability limit")
-        strain, error = Linearisation(team).strain()
+        strain, error = Linearisation(system).strain()
         return 0.0 if abs(strain - 1) < max(0.3 * error, 1e-9) else math.log(max(strain, 1e-9))
 
     first = math.log(min(max(float(given), low), high))

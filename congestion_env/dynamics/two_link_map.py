@@ -12,8 +12,8 @@ from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
 from congestion_env.compiled.random import agent_keys
 from congestion_env.dynamics.iteration import TILE, Tile, advance, new_tile
+from congestion_env.engine.metrics.instability import WINDOW, find_periods
 from congestion_env.engine.starts import start_shares
-from congestion_env.metrics.instability import WINDOW, find_periods
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,1 +1,1 @@
-"""The steps of a round, each compiled once, and the contract that learners follow."""
+"""Playing rounds: learners, the loadings that turn their choices into costs, and metrics."""

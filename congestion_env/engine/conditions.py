@@ -1,25 +1,26 @@
-"""Keeping a world's demand and cost tables in step with a timeline."""
+"""Keeping the demand and the cost tables of a run in step with its timeline."""
 
-import copy
+from collections.abc import Sequence
+from copy import deepcopy
 from functools import cached_property
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from congestion_env.arrays import Floats, Ints
-from congestion_env.compiled.bundle import Bundle, Bundling
-from congestion_env.compiled.decorators import inline, kernel
-from congestion_env.compiled.hooks import Hook
-from congestion_env.engine.layout import Layout
-from congestion_env.engine.roads import Roads
-from congestion_env.engine.world import World
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import inline, kernel, step_kernel
+from congestion_env.compiled.program import Programmed
+from congestion_env.engine.stages import Stage, Step, kernel_step
+from congestion_env.engine.timeline import Timeline
 from congestion_env.games.cost_table import CostTable, all_costs
 from congestion_env.games.link_costs import LinkCosts
 from congestion_env.games.scenario import Track
-from congestion_env.timeline import Timeline
+
+_DEMAND, _CAPACITY, _EXTRA, _TOLLS = range(4)
 
 
-class _Scaled(NamedTuple):
+class Scaled(NamedTuple):
     """Weights that follow their pairs' demand."""
 
     live: Floats
@@ -28,127 +29,180 @@ class _Scaled(NamedTuple):
 
 
 class _Restated(NamedTuple):
-    """A cost table that follows capacity, extra costs and tolls."""
+    """A cost table of [link, copy] that follows capacity, extra costs and tolls."""
 
     live: CostTable
     normal: CostTable
 
 
-def _restated(table: CostTable) -> _Restated:
-    return _Restated(copy.deepcopy(table), table)
-
-
 class _Parts(NamedTuple):
-    tracks: tuple[Track, Track, Track, Track]  # demand, capacity, extra costs, tolls
+    tracks: tuple[Track, Track, Track, Track]
     phases: Ints  # [track]: the one in force
-    weights: tuple[_Scaled, _Scaled]  # of columns, and of cohorts
-    pair_demand: Floats
+    weights: tuple[Scaled, ...]
+    pair_demand: Floats  # [pair, copy]
+    demand: Floats  # [copy]: the total
+    own_tolls: Floats  # [link, copy]
     paid: _Restated
     real: _Restated
-    roads: Roads
 
 
-class Conditions(Bundling):
-    """The conditions in force in one run. For a sweep, ``costs`` are those of [link, cell]."""
+class Conditions(Programmed):
+    """The conditions in force in each copy of a game.
+
+    Args:
+        costs: Each copy's, or one for all.
+        pair_demand: [pair, copy], under normal conditions.
+
+    Attributes:
+        demand: Each copy's total.
+    """
 
     def __init__(
-        self, timeline: Timeline, layout: Layout, world: World, costs: LinkCosts | None = None
+        self,
+        timeline: Timeline,
+        costs: Sequence[LinkCosts],
+        pair_demand: Floats,
+        weights: tuple[Scaled, ...],
     ) -> None:
-        self._costs = costs or timeline.game.costs
-        self.timeline, self._layout, self._world = timeline, layout, world
-        self._tolls = Track(timeline.tolls.starts, timeline.tolls.values.copy())
-        self._phases = np.full(4, -1)
+        self.timeline, self.costs, self._weights = timeline, costs, weights
+        self._pair_demand, self._copies = pair_demand, pair_demand.shape[1]
+        self.demand = self._normal_demand()
+        self._phases = np.zeros(4, np.int64)
+        self._own_tolls = np.zeros((timeline.game.links * timeline.tolled, self._copies))
 
     @property
     def table(self) -> CostTable:
-        """The costs that agents pay, tolls included."""
-        static = self.timeline.static
-        return self._costs.table if static else self._parts.contents.paid.live
+        """The costs that agents pay, tolls included, [link, copy]."""
+        return self._parts.contents.paid.live
 
-    def refuse(self) -> NoReturn:
-        """Raise the reason why a kernel met a cost that is not finite."""
-        costs = self._costs.marginal if self.timeline.marginal_tolls else self._costs
-        costs.refuse(self._world.roads.loads)
+    def reset(self) -> None:
+        """Go back to the conditions of the first round."""
+        if not self.timeline.static:
+            self._phases[:], self._own_tolls[:] = 0, 0.0
+            _apply(self._parts, True, True)
 
     def set_tolls(self, tolls: Floats) -> None:
-        """Charge these from now on. The scenario must give each link one constant toll."""
-        self._tolls.values[0] = tolls
-        _restate_tables(self._parts)
+        """Add these tolls from now on, [link, copy]. The timeline must be a tolled one."""
+        self._own_tolls[:] = tolls
+        _apply(self._parts, False, True)
 
-    def before_round(self) -> list[Hook]:
-        """Bring in the round's conditions."""
-        return [] if self.timeline.static else [Hook(_enter, self._parts)]
+    def steps(self, loads: Floats, real_costs: Floats, frozen: bool = False) -> list[Step]:
+        """Those that bring in each round's conditions, and find what it cost without tolls."""
+        parts, steps = self._parts.contents, []
+        if not (frozen or self.timeline.steady):
+            steps.append(kernel_step(Stage.BEGIN, _enter, parts))
+        if self.timeline.tolled:
+            steps.append(kernel_step(Stage.TRAVEL, _untolled, (parts.real.live, loads, real_costs)))
+        return steps
 
-    def after_travel(self) -> list[Hook]:
-        """Find what the round cost without its tolls."""
-        return [Hook(_untolled, self._parts)] if self.timeline.tolled else []
+    def refuse(self, loads: Floats, link_costs: Floats) -> NoReturn:
+        """Raise the reason why a kernel met a cost that is not finite."""
+        copy = int(np.isfinite(link_costs).reshape(-1, self._copies).all(axis=0).argmin())
+        self._as_paid()[copy % len(self.costs)].refuse(loads[copy :: self._copies])
+
+    def _normal_demand(self) -> Floats:
+        return np.ascontiguousarray(self._pair_demand.T).sum(axis=1)
+
+    def _as_paid(self) -> Sequence[LinkCosts]:
+        return (
+            [each.marginal for each in self.costs] if self.timeline.marginal_tolls else self.costs
+        )
 
     @cached_property
     def _parts(self) -> Bundle[_Parts]:
-        timeline, game, (crowd, roads, players) = self.timeline, self.timeline.game, self._world
-        normal, pairs = (self._layout.pack_row(x) for x in (game.agent_weights, game.agent_pairs))
-        cohorts = game.cohorts.weight.copy() if players is None else players.weights
-        paid = game.costs.marginal if timeline.marginal_tolls else game.costs
-        parts = _Parts(
-            (timeline.demand, timeline.capacity, timeline.extra_costs, self._tolls),
-            self._phases,
-            (
-                _Scaled(crowd.weight, normal, pairs),
-                _Scaled(cohorts, game.cohorts.weight, game.cohorts.pair),
-            ),
-            game.demand.copy(),
-            _restated(paid.table),
-            _restated(game.costs.table),
-            roads,
+        """Tables may hold addresses, so a copy in another process makes its own."""
+        timeline = self.timeline
+        real = side_by_side(self.costs, self._copies)
+        paid = side_by_side(self._as_paid(), self._copies) if timeline.marginal_tolls else real
+        tables = (_Restated(t if timeline.static else deepcopy(t), t) for t in (paid, real))
+        tracks = timeline.demand, timeline.capacity, timeline.extra_costs, timeline.tolls
+        demands = self._pair_demand, self.demand
+        bundle = Bundle(
+            _Parts(tracks, self._phases, self._weights, *demands, self._own_tolls, *tables)
         )
-        bundle = Bundle(parts)
-        _restate_tables(bundle)
+        if not timeline.static:
+            _apply(bundle, True, True)
         return bundle
+
+
+def side_by_side(costs: Sequence[LinkCosts], copies: int) -> CostTable:
+    """One table of [link, copy] from each copy's costs, or from one for all."""
+    if copies == 1:
+        return costs[0].table
+    position = {each: index for index, each in enumerate(dict.fromkeys(costs))}
+    tables = [each.table for each in position]
+    which = np.broadcast_to([position[each] for each in costs], copies)
+    links, degrees = len(costs[0]), max(len(table.quartic) for table in tables)
+    quartics = np.zeros((degrees, links, len(tables)))
+    terms, pieces = [], 0
+    for index, table in enumerate(tables):
+        quartics[: len(table.quartic), :, index] = table.quartic
+        own = np.flatnonzero(which == index) if table.terms.size else which[:0]
+        terms.append(spread := table.terms.repeat(own.size))
+        spread["link"] = (table.terms["link"][:, None] * copies + own).ravel()
+        spread["first_piece"] += pieces
+        spread["last_piece"] += pieces
+        pieces += len(table.pieces)
+    joined = np.concatenate(terms)
+    joined = joined[np.argsort(joined["link"], kind="stable")]
+    return CostTable(
+        quartics.take(which, axis=2).reshape(degrees, -1),
+        np.searchsorted(joined["link"], np.arange(links * copies + 1)),
+        joined,
+        np.concatenate([table.pieces for table in tables]),
+    )
 
 
 @inline
 def _now(parts: _Parts, track: int, index: int) -> float:
     values = parts.tracks[track].values
-    return float(values[max(0, parts.phases[track]), index if values.shape[1] > 1 else 0])
+    return float(values[parts.phases[track], index if values.shape[1] > 1 else 0])
 
 
-@kernel
+@step_kernel
 def _enter(bundle: Bundle[_Parts], round: int, _: int) -> None:
     parts = bundle.contents
-    demand_changed = costs_changed = False
+    demand = costs = False
     for track in range(4):
         starts, coming = parts.tracks[track].starts, parts.phases[track] + 1
         if coming < starts.size and starts[coming] <= round:
             parts.phases[track] = coming
-            demand_changed, costs_changed = demand_changed or track == 0, costs_changed or track > 0
-    if demand_changed:
+            demand, costs = demand or track == _DEMAND, costs or track != _DEMAND
+    if demand or costs:
+        _apply(bundle, demand, costs)
+
+
+@kernel
+def _apply(bundle: Bundle[_Parts], demand: bool, costs: bool) -> None:
+    """Bring the weights, or the cost tables, up to date."""
+    parts = bundle.contents
+    copies = parts.demand.size
+    if demand:
         for live, normal, pair in parts.weights:
             for index in range(live.size):
-                live[index] = normal[index] * _now(parts, 0, pair[index])
-        total = 0.0
-        for index in range(parts.pair_demand.size):
-            total += parts.pair_demand[index] * _now(parts, 0, index)
-        parts.roads.demand[0] = total
-    if costs_changed:
-        _restate_tables(bundle)
-
-
-@kernel
-def _restate_tables(bundle: Bundle[_Parts]) -> None:
-    parts = bundle.contents
-    for (live, normal), tolled in ((parts.paid, 1.0), (parts.real, 0.0)):
-        for link in range(live.quartic.shape[1]):
-            factor, shrink = 1.0, 1 / _now(parts, 1, link)
-            for degree in range(live.quartic.shape[0]):
-                live.quartic[degree, link] = normal.quartic[degree, link] * factor
+                live[index] = normal[index] * _now(parts, _DEMAND, pair[index])
+        for copy in range(copies):
+            total = 0.0
+            for index in range(len(parts.pair_demand)):
+                total += parts.pair_demand[index, copy] * _now(parts, _DEMAND, index)
+            parts.demand[copy] = total
+    for (table, usual), tolled in ((parts.paid, True), (parts.real, False)):
+        for link in range(table.quartic.shape[1] // copies if costs else 0):
+            factor, shrink = 1.0, 1 / _now(parts, _CAPACITY, link)
+            added = _now(parts, _EXTRA, link) + tolled * _now(parts, _TOLLS, link)
+            for degree in range(len(table.quartic)):
+                for entry in range(link * copies, (link + 1) * copies):
+                    table.quartic[degree, entry] = usual.quartic[degree, entry] * factor
                 factor *= shrink
-            live.quartic[0, link] += _now(parts, 2, link) + tolled * _now(parts, 3, link)
-        for index in range(live.terms.size):
-            term = normal.terms[index]
-            live.terms[index].unit = term.unit * _now(parts, 1, term.link)
+            for copy in range(copies):
+                own = parts.own_tolls[link, copy] if tolled and len(parts.own_tolls) else 0.0
+                table.quartic[0, link * copies + copy] += added + own
+        for index in range(table.terms.size if costs else 0):
+            term = usual.terms[index]
+            table.terms[index].unit = term.unit * _now(parts, _CAPACITY, term.link // copies)
 
 
-@kernel
-def _untolled(bundle: Bundle[_Parts], round: int, _: int) -> None:
-    parts = bundle.contents
-    all_costs(parts.real.live, parts.roads.loads, parts.roads.real_costs)
+@step_kernel
+def _untolled(bundle: Bundle[tuple[CostTable, Floats, Floats]], round: int, _: int) -> None:
+    table, loads, real_costs = bundle.contents
+    all_costs(table, loads, real_costs)

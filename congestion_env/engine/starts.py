@@ -5,25 +5,25 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints, Keys
+from congestion_env.arrays import Bools, Floats, Ints, Keys
 from congestion_env.compiled.random import START, draws
-from congestion_env.games.game import Game
-from congestion_env.routes.route_set import RouteSet
-from congestion_env.routes.shares import agent_shares
 
 # Exactly uniform play would sit on a symmetric game's equilibrium even where that is unstable.
 PERTURBATION = 1e-6
+Start = str | Floats | None  # shares are [agent, route]
 
 
-def checked_start(start: Any, game: Game, routes: RouteSet) -> str | Floats | None:
-    """``start`` as a name, None, or shares as [agent, route]."""
-    if isinstance(start, str):
-        return checks.one_of("start", start, ("uniform", "random"))
-    return None if start is None else agent_shares("start", start, game, routes)
+def named_start(start: Any) -> str | None:
+    """A start that is given by name, checked."""
+    return None if start is None else checks.one_of("start", start, ("uniform", "random"))
 
 
-def start_shares(start: str | Floats | None, agents: Ints, keys: Keys, routes: int) -> Floats:
-    """The start of some ``agents`` that each have this many routes, [route, agent]."""
+def start_shares(start: Start, agents: Ints, keys: Keys, offered: Bools) -> Floats:
+    """The start of these columns' ``agents`` over the routes ``offered``, [route, column].
+
+    The shares of those routes sum to 1. Any others get the mean share.
+    """
+    routes = len(offered)
     if start is None:
         weights = 1 + PERTURBATION * (2 * draws(keys, routes, 0, START) - 1)
     elif not isinstance(start, str):
@@ -33,5 +33,12 @@ def start_shares(start: str | Floats | None, agents: Ints, keys: Keys, routes: i
         weights = -np.log1p(-draws(keys, routes, 0, START))
     else:
         weights = np.ones((routes, agents.size))
-    shares: Floats = weights / weights.sum(axis=0)
-    return shares
+    if offered.all():
+        return weights / _sums(weights)
+    return np.where(offered, weights / _sums(weights * offered), 1 / offered.sum(axis=0))
+
+
+def _sums(weights: Floats) -> Floats:
+    """Each column's sum, in order. NumPy would add a lone column's pairwise."""
+    sums: Floats = weights.sum(axis=0) if weights.shape[1] > 1 else weights.cumsum(axis=0)[-1]
+    return sums

@@ -11,17 +11,15 @@ from congestion_env import checks
 from congestion_env.arrays import Floats, Ints
 from congestion_env.catalogue.loading import game_of
 from congestion_env.checks import InputError
-from congestion_env.engine.feedback import checked_channel
-from congestion_env.envs.copies import FIGURES, Copies
-from congestion_env.envs.episode import Episode, Terms
+from congestion_env.engine.config import OPTIONS, RunConfig
+from congestion_env.envs.config import EnvConfig
 from congestion_env.envs.observation import Observer, Singles, unit_box
+from congestion_env.envs.vector_game import FIGURES, VectorGame
 from congestion_env.games.game import Game
-from congestion_env.games.scenario import Scenario
-from congestion_env.simulation.setup import game_for
-from congestion_env.timeline import Timeline
+from congestion_env.learning.mix import game_for
 
 
-class Drivers(Copies):
+class Drivers(VectorGame):
     """Players or populations who choose routes. Below, R is the most routes that any agent has.
 
     A population that maximises its reward counts the congestion that it causes itself, so RL on
@@ -41,8 +39,8 @@ class Drivers(Copies):
         steered: The agents' positions; by default all, or every second one among ``others``.
         observe: Any of "action", "cost", "costs", "loads", "mask" and "pair".
         window: How many past rounds an observation shows.
-        feedback: What steered agents are told. The others get the richest that they accept.
-        noise, delay, scenario: As in `simulate`.
+        settings: Those of `RunConfig` too. Its ``feedback``, "full" by default, is what steered
+            agents are told. The others get the richest that they accept.
     """
 
     def __init__(
@@ -55,50 +53,47 @@ class Drivers(Copies):
         max_cycles: int = 100,
         observe: Iterable[str] | str | None = None,
         window: int = 1,
-        feedback: str = "full",
-        noise: float = 0.0,
-        delay: int = 0,
-        scenario: Scenario | None = None,
         reward_scale: float | None = None,
         metrics: Iterable[str] = FIGURES,
         burn_in: int = 0,
         **settings: Any,
     ) -> None:
-        game = game_of(Drivers, game, settings)
+        run = RunConfig.taken_from(settings, feedback="full")
+        game = game_of(Drivers, game, settings, OPTIONS)
         if others is not None and not game.atomic and game.agents == 1:
             game, steered = _halved(game, others), [0] if steered is None else steered
         super().__init__(game, copies, max_cycles, reward_scale, metrics, burn_in)
         agents = _positions(steered, game, among_others=others is not None)
-        channel = checked_channel(feedback, noise, delay)
-        self.terms = terms = Terms(Timeline(game, scenario), channel, agents, others)
-        self.seats, self._observer = agents.size, Observer(terms, observe, window, self.copies)
-        self.lens = self._observer.lens
-        self.observation_space = unit_box(self.lens.size)
-        self.action_space = spaces.Discrete(terms.most) if game.atomic else unit_box(terms.most)
-        routes = np.tile(terms.timeline.routes.counts[game.agent_pairs[agents]], self.copies)
-        self.masks = (np.arange(terms.most) < routes[:, None]).astype(np.int8)
+        self.config = config = EnvConfig(game, run, agents, others)
+        self.seats, self._observer = agents.size, Observer(config, observe, window, self.copies)
+        self.encoder = self._observer.encoder
+        self.observation_space = unit_box(self.encoder.size)
+        self.action_space = spaces.Discrete(config.most) if game.atomic else unit_box(config.most)
+        self._pairs = np.tile(game.agent_pairs[agents], self.copies)
+        self.simulation = config.simulation(self.copies, self.max_cycles, self.metrics, self.plan)
+
+    @property
+    def masks(self) -> NDArray[np.int8]:
+        masks: NDArray[np.int8] = self.config.masks(self.simulation.round)[self._pairs]
+        return masks
 
     def figures(self) -> list[dict[str, Any]]:
         """Among others, ``steered_regret`` is added: that of the steered agents alone."""
-        figures, steered = super().figures(), self.terms.steered
+        figures, steered, meter = super().figures(), self.config.steered, self.simulation.meter
         if "regret" in self.metrics and steered.size < self.game.agents:
-            for each, play in zip(figures, self.plays, strict=True):
-                regrets, demands = play.meter.agent_regrets()[:, 0], play.meter.agent_demands()
-                mean = np.average(regrets[steered], weights=demands[steered])
-                each["steered_regret"] = float(mean)
+            regrets, demands = (
+                each.take(steered, 1) for each in (meter.agent_regrets(), meter.agent_demands())
+            )
+            for each, mean in zip(figures, np.average(regrets, 1, demands).tolist(), strict=True):
+                each["steered_regret"] = mean
         return figures
 
-    def _start(self, seeds: list[int]) -> Singles:
-        self._episodes = [
-            Episode(self.terms, seed, self.max_cycles, self.metrics, self.plan) for seed in seeds
-        ]
-        self.plays = [episode.play for episode in self._episodes]
+    def _start(self) -> Singles:
         return self._observer.first
 
     def _play(self, actions: NDArray[Any], last: Singles) -> tuple[Singles, Floats]:
-        for episode, own in zip(self._episodes, actions, strict=True):
-            episode.step(own)
-        return self._observer.next(last, self._episodes)
+        self.simulation.step(actions)
+        return self._observer.next(last, self.simulation)
 
 
 def _halved(game: Game, others: Any) -> Game:

@@ -1,5 +1,6 @@
 """The Gymnasium environments, single and vector."""
 
+import sys
 from typing import Any
 
 import gymnasium
@@ -12,12 +13,13 @@ from numpy.typing import NDArray
 from congestion_env import checks
 from congestion_env.arrays import Bools, Floats
 from congestion_env.checks import InputError
-from congestion_env.engine.plugins import load_learner
-from congestion_env.envs.copies import Copies
+from congestion_env.envs.config import refuse_settings
 from congestion_env.envs.drivers import Drivers
 from congestion_env.envs.observation import Singles
 from congestion_env.envs.tolls import Tolls
+from congestion_env.envs.vector_game import VectorGame
 from congestion_env.games.game import Game
+from congestion_env.learning.plugins import load_learner
 
 Info = dict[str, Any]
 
@@ -25,14 +27,28 @@ Info = dict[str, Any]
 class GymEnv(gymnasium.Env[Singles, Any]):
     """One steered agent. Episodes end by truncation, with their figures in ``info["metrics"]``."""
 
-    def __init__(self, games: Copies, spec: EnvSpec) -> None:
+    def __init__(self, games: VectorGame, spec: EnvSpec) -> None:
         self.games, self.game, self.spec = games, games.game, spec
         self.observation_space, self.action_space = games.observation_space, games.action_space
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # `gymnasium.make` keeps `max_episode_steps` from the environment, whose learners and
+        # metrics need it. It does set the spec, and the limit can then be read from its frame.
+        if name == "spec" and (caller := sys._getframe(1)).f_code is gymnasium.make.__code__:
+            limit = (
+                caller.f_locals["max_episode_steps"]
+                or caller.f_locals["env_spec"].max_episode_steps
+            )
+            self.games.max_cycles = _limited(dict(value.kwargs, max_episode_steps=limit)).get(
+                "max_cycles", self.games.max_cycles
+            )
+        super().__setattr__(name, value)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Singles, Info]:
         """Start an episode. Without a seed, it draws one from the last seed given."""
+        refuse_settings(options, type(self.games))
         observations = self.games.reset([seed])
         super().reset(seed=None if seed is None else int(seed))
         return observations[0], self._info()
@@ -50,7 +66,7 @@ class GymEnv(gymnasium.Env[Singles, Any]):
 class GymVectorEnv(VectorEnv[Singles, Any, NDArray[Any]]):
     """Many copies of a `GymEnv`. They end together, and the step after that resets them."""
 
-    def __init__(self, games: Copies) -> None:
+    def __init__(self, games: VectorGame) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
         self.games, self.game, self.num_envs = games, games.game, games.slots
         self.single_observation_space = games.observation_space
@@ -62,14 +78,11 @@ class GymVectorEnv(VectorEnv[Singles, Any, NDArray[Any]]):
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Singles, Info]:
         """Start every episode. Given one seed, copy i takes that plus i."""
-        checks.instance("options", options, dict | None, "a dict")
+        refuse_settings(options, type(self.games))
         if options and not np.all(options.get("reset_mask", True)):
             raise InputError("the copies start together, so reset_mask cannot pick some of them")
         if not isinstance(seed, list | None):
             super().reset(seed=checks.seed(seed))
-            seed = [int(seed) + copy for copy in range(self.num_envs)]
-        if seed is not None and len(seed) != self.num_envs:
-            raise InputError(f"{self.num_envs} copies need as many seeds, not {len(seed)}")
         return self.games.reset(seed), self._infos()
 
     def step(self, actions: Any) -> tuple[Singles, Floats, Bools, Bools, Info]:
@@ -89,9 +102,9 @@ class GymVectorEnv(VectorEnv[Singles, Any, NDArray[Any]]):
         return infos
 
 
-def _masks(games: Copies) -> Info:
+def _masks(games: VectorGame) -> Info:
     key = "action_mask" if games.game.atomic else "route_mask"
-    return {} if games.masks is None else {key: games.masks.copy()}
+    return {} if (masks := games.masks) is None else {key: masks}
 
 
 def gym_env(
@@ -126,7 +139,7 @@ def gym_vector_env(
 
 def planner_env(game: Game | str = "two_links", learner: Any = None, **options: Any) -> GymEnv:
     """A planner who sets tolls on agents that follow ``learner``, with the options of `Tolls`."""
-    games = Tolls(game, learner, copies=1, **_unrendered(options))
+    games = Tolls(game, learner, copies=1, **_of_gymnasium(options))
     given = {"game": game, "learner": learner, **options}
     return GymEnv(games, EnvSpec("congestion/planner-v0", f"{__name__}:planner_env", kwargs=given))
 
@@ -135,18 +148,28 @@ def planner_vector_env(
     game: Game | str = "two_links", learner: Any = None, *, num_envs: int = 1, **options: Any
 ) -> GymVectorEnv:
     """``num_envs`` copies of `planner_env`."""
-    return GymVectorEnv(Tolls(game, learner, copies=num_envs, **_unrendered(options)))
+    return GymVectorEnv(Tolls(game, learner, copies=num_envs, **_of_gymnasium(options)))
 
 
 def _driver(game: Any, others: Any, agent: int, copies: int, options: dict[str, Any]) -> Drivers:
     # A driver who was left alone would find the optimum, and no equilibrium.
     others = load_learner("hedge") if others is None else others
-    return Drivers(game, others, steered=[agent], copies=copies, **_unrendered(options))
+    return Drivers(game, others, steered=[agent], copies=copies, **_of_gymnasium(options))
 
 
-def _unrendered(options: dict[str, Any]) -> dict[str, Any]:
-    """``options`` without ``render_mode``, which `gymnasium.make` passes on."""
+def _of_gymnasium(options: dict[str, Any]) -> dict[str, Any]:
+    """``options`` without those that Gymnasium's own makers pass on."""
     if options.pop("render_mode", None) is not None:
         # stable-baselines3's make_vec_env tries again without a mode after a TypeError.
         raise TypeError("only the PettingZoo environments take a render_mode")
+    return _limited(options)
+
+
+def _limited(options: dict[str, Any]) -> dict[str, Any]:
+    """``options`` with Gymnasium's time limit as ``max_cycles``, unless that is shorter."""
+    limit = options.pop("max_episode_steps", None)
+    if limit not in (None, -1):
+        options["max_cycles"] = min(
+            checks.count("max_episode_steps", limit), options.get("max_cycles", limit)
+        )
     return options

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from congestion_env import checks
 from congestion_env.arrays import Floats, Ints
 from congestion_env.checks import InputError
-from congestion_env.engine.feedback import ROUTE_COSTS
 from congestion_env.engine.layout import MAX_ENTRIES
-from congestion_env.engine.scales import cost_scale
-from congestion_env.envs.episode import Episode, Terms
+from congestion_env.engine.simulation import Simulation
+from congestion_env.envs.config import EnvConfig
+from congestion_env.learning.contract import ROUTE_COSTS
+from congestion_env.learning.scales import cost_scale
 
 Singles = NDArray[np.float32]
 # In the order in which they are laid out. The first four change from round to round.
@@ -23,8 +24,8 @@ _FIXED = ("mask", "pair")
 
 
 @dataclass(frozen=True)
-class Lens:
-    """Turns the reports of `Terms` into observations, [agent, entry].
+class ObservationEncoder:
+    """Turns the reports of `Steering` into observations, [agent, entry].
 
     An observation is a frame for each of the last ``window`` rounds, newest first, and then the
     parts that never change. A cost c appears as c / (|c| + ``scale``).
@@ -82,10 +83,12 @@ def unit_box(size: int) -> spaces.Space[Singles]:
     return spaces.Box(-1, 1, (size,), np.float32)
 
 
-def lens_for(terms: Terms, observe: Iterable[str] | str | None, window: int) -> Lens:
-    """The lens that shows these parts; by default, all that the agent is told and that vary."""
-    timeline, channel, most = terms.timeline, terms.channel, terms.most
-    widths = {"action": most, "cost": 1, "costs": terms.high.size - 2 * most - 1}
+def encoder_for(
+    config: EnvConfig, observe: Iterable[str] | str | None, window: int
+) -> ObservationEncoder:
+    """The encoder that shows these parts; by default, all that the agent is told and that vary."""
+    timeline, run, most = config.timeline, config.run, config.most
+    widths = {"action": most, "cost": 1, "costs": config.high.size - 2 * most - 1}
     widths |= {"mask": most, "pair": timeline.game.pairs}
     if observe is None:
         useful = {"mask": np.ptp(timeline.routes.counts), "pair": timeline.game.pairs - 1}
@@ -97,41 +100,38 @@ def lens_for(terms: Terms, observe: Iterable[str] | str | None, window: int) -> 
     if "costs" in wanted and not widths["costs"]:
         raise InputError("bandit feedback tells an agent its own cost alone, not other costs")
     if "loads" in wanted:
-        if channel.model not in ROUTE_COSTS or channel.noise or channel.delay:
+        if run.feedback not in ROUTE_COSTS or run.noise or run.delay:
             raise InputError("loads need full or observed feedback, without noise or delay")
         widths["loads"] = int(timeline.local_links.counts.max())
     shown = {part: widths[part] for part in PARTS if part in wanted}
-    return Lens(shown, checks.count("window", window), most, cost_scale(timeline.game))
+    return ObservationEncoder(
+        shown, checks.count("window", window), most, cost_scale(timeline.game)
+    )
 
 
 class Observer:
     """The observations of the steered agents of some copies of a game, [copy × agent, entry]."""
 
     def __init__(
-        self, terms: Terms, observe: Iterable[str] | str | None, window: int, copies: int = 1
+        self, config: EnvConfig, observe: Iterable[str] | str | None, window: int, copies: int = 1
     ) -> None:
-        self.lens, self._timeline = lens_for(terms, observe, window), terms.timeline
-        self._pairs = terms.timeline.game.agent_pairs[terms.steered]
+        self.encoder, self._timeline = encoder_for(config, observe, window), config.timeline
+        self._pairs = config.timeline.game.agent_pairs[config.steered]
         pairs = np.tile(self._pairs, copies)
-        self.first = self.lens.first(pairs, terms.timeline.routes.counts[pairs])
+        self.first = self.encoder.first(pairs, config.timeline.routes.counts[pairs])
 
-    def next(self, last: Singles, episodes: list[Episode]) -> tuple[Singles, Floats]:
+    def next(self, last: Singles, simulation: Simulation) -> tuple[Singles, Floats]:
         """The observations after a round, and the cost that each agent was told."""
-        tables, places, used = [], [], 0
-        for episode in episodes:
-            reports, owners = episode.reports()
-            tables.append(reports)
-            places.append(owners + used)
-            used += len(reports)
-        reports, owners = np.concatenate(tables), np.concatenate(places)
-        loads = np.vstack([*map(self._loads, episodes)]) if "loads" in self.lens.widths else None
-        paid = reports[:, 2 * self.lens.most].take(owners)
-        return self.lens.next(last, reports, owners, loads), paid
+        reports, owners = simulation.reports()
+        loads = self._loads(simulation) if "loads" in self.encoder.widths else None
+        paid = reports[:, 2 * self.encoder.most].take(owners)
+        return self.encoder.next(last, reports, owners, loads), paid
 
-    def _loads(self, episode: Episode) -> Floats:
+    def _loads(self, simulation: Simulation) -> Floats:
         """The share of total demand on each link of the agent's own routes."""
-        counts, links, _ = self._timeline.local_links
+        (counts, links, _), loading = self._timeline.local_links, simulation.system.loading
         own = np.arange(links.shape[1]) < counts[self._pairs, None]
-        roads = episode.play.team.world.roads
-        shares: Floats = np.minimum(1, roads.loads / roads.demand)[links[self._pairs]] * own
-        return shares
+        shares = np.minimum(
+            1, loading.by_copy(loading.traffic.loads) / loading.traffic.demand[:, None]
+        )
+        return np.reshape(shares[:, links[self._pairs]] * own, (-1, links.shape[1]))

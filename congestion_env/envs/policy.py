@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from congestion_env.arrays import Floats, Ints
 from congestion_env.checks import InputError
-from congestion_env.compiled.bundle import Bundle, Bundling
-from congestion_env.compiled.decorators import kernel
-from congestion_env.compiled.hooks import hook_table, run_hooks
-from congestion_env.engine.crowd import Crowd, block_at, by_column, by_route
-from congestion_env.engine.rules import Rules, ask, choose, teach, told
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import step_kernel
+from congestion_env.compiled.program import Program, Programmed
+from congestion_env.engine.agents import AgentArrays, Heard, block_at, by_column, rows_of
+from congestion_env.engine.simulation import system_for
+from congestion_env.engine.stages import Stage, kernel_step, program_of
 from congestion_env.envs.parallel import CongestionEnv
-from congestion_env.simulation.setup import new_team
 
 
 def base_of(env: Any) -> CongestionEnv:
@@ -25,15 +25,7 @@ def base_of(env: Any) -> CongestionEnv:
     return base
 
 
-class _Seats(NamedTuple):
-    crowd: Crowd
-    rules: Rules
-    agent: Ints  # [column]: whose it is
-    relaying: Ints
-    after_round: Ints
-
-
-class Policy(Bundling):
+class Policy(Programmed):
     """Every agent of ``env`` following ``learner`` for one episode, from what the env returns.
 
     With the same ``seed`` and ``start``, play is the same as in `simulate`, bit for bit.
@@ -55,35 +47,49 @@ class Policy(Bundling):
         base = base_of(env)
         if base.observer:
             raise InputError("learners read the default observation: leave out observe and window")
-        timeline, channel = base.terms.timeline, base.terms.channel
+        config = base.config
         # The environment adds the noise. The delay is needed here too, to recall what was played.
-        self._team = new_team(
-            timeline, learner, channel._replace(noise=0.0), base.max_cycles, seed, start
-        )
-        self._names, self._atomic, self._most = base.roster.names, base.game.atomic, base.terms.most
-        self._shape = len(self._names), base.terms.high.size
-        self._round = 0
+        run = config.run.replace(noise=0.0, start=start)
+        self._system = system_for(config.timeline, run, learner, base.max_cycles, seed)
+        self._names, self._atomic, self._most = base.roster.names, base.game.atomic, config.most
+        self._reports = np.zeros((len(self._names), config.high.size))
+        # Weights go out as the learner gave them, and the environment scales them as a run does.
+        self._weights = np.zeros(0 if self._atomic else self._system.agents.shares.size)
 
     @cached_property
-    def _seats(self) -> Bundle[_Seats]:
-        owners = self._team.layout.pack_row(np.arange(len(self._names)))
-        hooks = hook_table(self._team.relaying()), hook_table(self._team.after_round())
-        return Bundle(_Seats(self._team.world.crowd, self._team.rules, owners, *hooks))
+    def _acting(self) -> Program:
+        layout = self._system.layout
+        more = {} if self._atomic else {"weights": (self._weights, layout.entry_starts[:-1])}
+        return program_of(self._system.learner_steps(more).choosing(), layout.blocks)
+
+    @cached_property
+    def _learning(self) -> Program:
+        system = self._system
+        owners = system.layout.pack_row(np.arange(len(self._names)))
+        contents = system.agents, system.heard, owners, self._reports, self._most
+        hearing = kernel_step(Stage.HEAR, _hear, contents)
+        # Only the learner knows the shares from which a player's route was drawn.
+        closed = system.loading.telling_closed(Stage.HEAR) if self._atomic else ()
+        steps = [hearing, *closed, *system.hearing(), *system.learner_steps().learning()]
+        return program_of(steps, system.layout.blocks)
 
     @property
     def groups(self) -> dict[str, str]:
         """For a `Mix`, each agent's group."""
-        names, groups = list(self._team.learners), self._team.groups
+        names, groups = list(self._system.learners), self._system.groups
         positions = [0] * len(self._names) if groups is None else groups.tolist()
         return {agent: names[group] for agent, group in zip(self._names, positions, strict=True)}
 
     def act(self) -> dict[str, Any]:
         """Each agent's action in the coming round."""
-        weights = np.zeros((0 if self._atomic else len(self._names), self._most))
-        routes = np.empty(len(self._names) * self._atomic, np.int64)
-        if (failed := _act(self._seats, self._round, weights, routes)) >= 0:
-            self._team.refuse(self._round, failed)
-        return dict(zip(self._names, routes.tolist() if self._atomic else weights, strict=True))
+        system, layout = self._system, self._system.layout
+        system.open_routes()
+        self._acting.run(system.round, system.round + 1)
+        if self._atomic:
+            return dict(
+                zip(self._names, layout.unpack_row(system.agents.route)[0].tolist(), strict=True)
+            )
+        return dict(zip(self._names, layout.unpack(self._weights)[0], strict=True))
 
     def learn(self, observations: Mapping[str, Floats], rewards: Mapping[str, float]) -> None:
         """Take in what ``env.step`` returned."""
@@ -92,12 +98,11 @@ class Policy(Bundling):
             paid = -np.array([rewards[name] for name in self._names], np.float64)
         except (LookupError, TypeError, ValueError):
             reports = paid = np.empty(0)
-        if reports.shape != self._shape or paid.ndim != 1:
+        if reports.shape != self._reports.shape or paid.ndim != 1:
             raise InputError("learn needs every agent's observation and reward, as step gives them")
-        failed = _learn(self._seats, self._round, reports, paid, self._most, self._atomic)
-        if failed >= 0:
-            self._team.refuse(self._round, failed)
-        self._round += 1
+        self._reports[:], self._reports[:, 2 * self._most] = reports, paid
+        self._learning.run(self._system.round, self._system.round + 1)
+        self._system.round += 1
 
 
 def play(env: Any, learner: Any, seed: int = 0, start: Any = None) -> None:
@@ -109,43 +114,18 @@ def play(env: Any, learner: Any, seed: int = 0, start: Any = None) -> None:
         policy.learn(observations, rewards)
 
 
-@kernel
-def _act(seats: Bundle[_Seats], round: int, weights: Floats, routes: Ints) -> int:
-    """Fill whichever of ``weights`` and ``routes`` is not empty. Returns a failed block, or -1."""
-    crowd, rules, agents = seats.contents[:3]
-    for index in range(crowd.blocks.size):
-        block = block_at(crowd, index)
-        owners, shares = by_column(agents, block), by_route(crowd.shares, block)
-        if not ask(rules, crowd, index, round):
-            return index
-        # Weights go out as the learner gave them; the environment normalises as `choose` does.
-        for column in range(block.columns if weights.size else 0):
-            for route in range(block.routes):
-                weights[owners[column], route] = shares[route, column]
-        if not choose(rules, crowd, index, round, routes.size > 0):
-            return index
-        for column in range(block.columns if routes.size else 0):
-            routes[owners[column]] = crowd.route[block.column + column]
-    return -1
-
-
-@kernel
-def _learn(
-    seats: Bundle[_Seats], round: int, reports: Floats, paid: Floats, most: int, atomic: bool
-) -> int:
-    crowd, rules, agents, relaying, after_round = seats.contents
-    for index in range(crowd.blocks.size):
-        run_hooks(relaying, round, index)
-        owners, message = (
-            by_column(agents, block_at(crowd, index)),
-            told(rules, crowd, index, round, atomic),
-        )
-        costs = message.link_costs if len(message.link_costs) else message.costs
-        for column in range(owners.size):
-            message.paid[column] = paid[owners[column]]
-            for row in range(len(costs)):
-                costs[row, column] = reports[owners[column], 2 * most + 1 + row]
-        if not teach(rules, crowd, index, round, atomic):
-            return index
-    run_hooks(after_round, round, 0)
-    return -1
+@step_kernel
+def _hear(
+    bundle: Bundle[tuple[AgentArrays, Heard, Ints, Floats, int]], round: int, index: int
+) -> None:
+    """Take a block's feedback from its agents' reports."""
+    agents, heard, positions, reports, most = bundle.contents
+    block, told = block_at(agents, index), agents.blocks[index]
+    owners, paid = by_column(positions, block), by_column(heard.paid, block)
+    costs = rows_of(
+        agents.link_costs if told.links else agents.costs, told.links + told.costs, block
+    )
+    for column in range(block.columns):
+        paid[column] = reports[owners[column], 2 * most]
+        for row in range(len(costs)):
+            costs[row, column] = reports[owners[column], 2 * most + 1 + row]

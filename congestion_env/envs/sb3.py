@@ -10,7 +10,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from congestion_env.checks import InputError
-from congestion_env.envs.copies import Copies
+from congestion_env.envs.config import refuse_settings
+from congestion_env.envs.vector_game import VectorGame
 
 
 class SlotEnv(VecEnv):
@@ -20,7 +21,7 @@ class SlotEnv(VecEnv):
     that values are bootstrapped, and the first slot of each copy gets that copy's ``metrics``.
     """
 
-    def __init__(self, games: Copies) -> None:
+    def __init__(self, games: VectorGame) -> None:
         self.games, self.game, self.render_mode = games, games.game, None
         super().__init__(games.slots, games.observation_space, games.action_space)
 
@@ -55,17 +56,27 @@ class SlotEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute, which all slots share."""
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        owner = self.games if attr_name == "max_cycles" else self
+        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Set an attribute for all slots."""
-        setattr(self, attr_name, value)
+        """Set an attribute for all slots. Of the environment's settings, only ``max_cycles``."""
+        if attr_name == "max_cycles":
+            self.games.max_cycles = value
+        else:
+            refuse_settings({attr_name: value}, type(self.games))
+            setattr(self, attr_name, value)
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        """Options for the next reset, which may not be settings of the environment."""
+        for each in options if isinstance(options, list) else [options]:
+            refuse_settings(each, type(self.games))
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which routes each slot has, [slot, route], for maskable algorithms."""
-        if self.games.masks is None:
+        if (masks := self.games.masks) is None:
             raise InputError("a planner has no routes to mask")
-        return self.games.masks.astype(bool)
+        return masks.astype(bool)
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **options: Any

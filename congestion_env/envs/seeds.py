@@ -1,21 +1,32 @@
 """The seeds of an environment's episodes."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
-from gymnasium.utils import seeding
 
 from congestion_env import checks
+from congestion_env.arrays import Keys
+from congestion_env.checks import InputError
+from congestion_env.compiled.random import following_seeds
 
 
 class Seeds:
-    """An episode takes the seed that it is given, or else draws one from the last seed given."""
+    """A copy's episode takes the seed that it is given, or else the one that follows its last."""
 
-    def __init__(self) -> None:
-        self._random: np.random.Generator | None = None
+    def __init__(self, copies: int) -> None:
+        self._last: Keys = np.random.SeedSequence().generate_state(copies, np.uint64)
 
-    def next(self, seed: int | None) -> int:
-        """The seed of the coming episode."""
-        if seed is not None:
-            seed = checks.seed(seed)
-        if seed is not None or self._random is None:
-            self._random = seeding.np_random(seed)[0]
-        return int(self._random.integers(2**63)) if seed is None else seed
+    def next(self, given: int | Sequence[Any] | None) -> Keys:
+        """The coming seeds, from one or None for each copy. Given one, copy i takes that plus i."""
+        seeds, copies = following_seeds(self._last), self._last.size
+        if isinstance(given, Sequence):
+            if len(given) != copies:
+                raise InputError(f"{copies} copies need as many seeds, not {len(given)}")
+            for copy, seed in enumerate(given):
+                if seed is not None:
+                    seeds[copy] = checks.seed(seed)
+        elif given is not None:
+            seeds = np.uint64(checks.seed(given)) + np.arange(copies, dtype=np.uint64)
+        self._last = seeds
+        return seeds

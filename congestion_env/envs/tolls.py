@@ -11,27 +11,23 @@ from congestion_env import checks
 from congestion_env.arrays import Floats
 from congestion_env.catalogue.loading import game_of
 from congestion_env.checks import InputError
-from congestion_env.engine import scales
-from congestion_env.engine.feedback import checked_channel
+from congestion_env.engine.config import OPTIONS, RunConfig
 from congestion_env.engine.layout import MAX_ENTRIES
-from congestion_env.engine.mix import groups_of
-from congestion_env.engine.plugins import load_learner
-from congestion_env.engine.seating import Entry, tuned_learners
-from congestion_env.engine.starts import checked_start
-from congestion_env.engine.team import Team
-from congestion_env.envs.copies import FIGURES, Copies
+from congestion_env.engine.simulation import Simulation, system_for
+from congestion_env.engine.timeline import Timeline
 from congestion_env.envs.observation import Singles, pushed, unit_box
+from congestion_env.envs.vector_game import FIGURES, VectorGame
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
-from congestion_env.simulation.play import Play
-from congestion_env.simulation.setup import game_for
-from congestion_env.timeline import Timeline
+from congestion_env.learning import scales
+from congestion_env.learning.mix import game_for
+from congestion_env.learning.plugins import load_learner
 
 # Exponential weights move the logarithms of shares, so those are shown too, down to this share.
 _LEAST_SHARE = 1e-5
 
 
-class Tolls(Copies):
+class Tolls(VectorGame):
     """A planner, who sees the traffic but not the learners' state.
 
     Actions:
@@ -50,7 +46,7 @@ class Tolls(Copies):
         learner: The learner or `Mix` that every agent follows; by default, Hedge.
         max_toll: One figure, or one for each link. By default, a route's tolls can add up to
             the mean cost of a route under uniform play.
-        feedback, noise, delay, scenario, start: As in `simulate`.
+        settings: Those of `RunConfig` too.
     """
 
     seats = 1
@@ -65,27 +61,19 @@ class Tolls(Copies):
         window: int = 1,
         max_toll: Any = None,
         calm: float = 0.0,
-        feedback: str | None = None,
-        noise: float = 0.0,
-        delay: int = 0,
-        scenario: Scenario | None = None,
-        start: Any = None,
         reward_scale: float | None = None,
         metrics: Iterable[str] = FIGURES,
         burn_in: int = 0,
         **settings: Any,
     ) -> None:
         learner = load_learner("hedge") if learner is None else learner
-        game = game_for(game_of(Tolls, game, settings), learner)
+        run = RunConfig.taken_from(settings)
+        game = game_for(game_of(Tolls, game, settings, OPTIONS), learner)
         super().__init__(game, copies, max_cycles, reward_scale, metrics, burn_in)
         self.window, self._calm = checks.count("window", window), checks.number("calm", calm)
-        self._timeline = Timeline(game, _tollable(scenario, game))
-        self._channel = checked_channel(feedback, noise, delay)
-        self._learners, self._first_shares = tuned_learners(learner, game), start
-        self._groups = groups_of(learner, game)
-        checked_start(start, game, self._timeline.routes)
+        timeline = Timeline(game, _tollable(run.scenario, game))
         if max_toll is None:
-            longest = np.diff(self._timeline.routes.flat.first_link).max()
+            longest = np.diff(timeline.routes.flat.first_link).max()
             max_toll = scales.cost_scale(game) / max(1, longest)
         self.max_toll = checks.numbers("max_toll", max_toll)
         if self.max_toll.size not in (1, game.links):
@@ -93,31 +81,29 @@ class Tolls(Copies):
         size = 3 * game.links * self.window
         checks.count("copies × observation size", self.copies * size, most=MAX_ENTRIES)
         self.observation_space, self.action_space = unit_box(size), unit_box(game.links)
+        system = system_for(timeline, run, learner, self.max_cycles, *[0] * self.copies)
+        self.simulation = Simulation(system, self.metrics, self.plan)
 
-    def _start(self, seeds: list[int]) -> Singles:
-        entries = (Entry(self._learners, seed, self._first_shares) for seed in seeds)
-        terms = self._channel, self.max_cycles, self._groups
-        teams = (Team(self._timeline, [entry], *terms) for entry in entries)
-        self.plays = [Play(team, self.metrics, self.plan) for team in teams]
+    def _start(self) -> Singles:
         self._shares: Floats | None = None
         return np.zeros((self.copies, 3 * self.game.links * self.window), np.float32)
 
     def _play(self, actions: NDArray[Any], last: Singles) -> tuple[Singles, Floats]:
-        for play, tolls in zip(self.plays, actions[:, 0] * self.max_toll, strict=True):
-            play.conditions.set_tolls(tolls)
-            play.advance(1)
-        roads = [play.team.world.roads for play in self.plays]
-        shares = np.array([each.loads for each in roads]) / roads[0].demand
-        costs = np.vecdot(shares, np.array([each.real_costs for each in roads]))
+        loading = self.simulation.system.loading
+        loading.conditions.set_tolls((actions * self.max_toll).T)
+        self.simulation.run(1)
+        loads, _, real_costs, demand = loading.traffic
+        shares = loading.by_copy(loads) / demand[:, None]
+        costs = np.vecdot(shares, loading.by_copy(real_costs))
         if self._shares is not None:
             costs += self._calm * self.reward_scale * np.mean((shares - self._shares) ** 2, axis=1)
         self._shares, seen = shares, shares.clip(_LEAST_SHARE, 1)
-        newest = [2 * seen - 1, 1 - 2 * np.log(seen) / np.log(_LEAST_SHARE), 2 * actions[:, 0] - 1]
+        newest = [2 * seen - 1, 1 - 2 * np.log(seen) / np.log(_LEAST_SHARE), 2 * actions - 1]
         return pushed(last, newest, self.window), costs
 
 
 def _tollable(scenario: Scenario | None, game: Game) -> Scenario:
     """``scenario`` with a constant toll on each link, for the planner to change."""
-    if not isinstance(scenario, Scenario | None) or (scenario and scenario.tolls is not None):
+    if scenario and scenario.tolls is not None:
         raise InputError("a planner's scenario must be a Scenario without tolls of its own")
     return dataclasses.replace(scenario or Scenario(), tolls=[0.0] * game.links)

@@ -82,7 +82,7 @@ def _term(term: Any, pieces: Floats, load: float) -> tuple[float, float]:
         a, b, c, d = pieces[piece, 0], pieces[piece, 1], pieces[piece, 2], pieces[piece, 3]
         value, slope = a + x * (b + x * (c + x * d)), b + x * (2 * c + x * 3 * d)
     else:
-        value, slope = call_c(term.address, x), np.nan
+        value, slope = call_c(term.address, (x,)), np.nan
     return term.factor * value, term.factor * slope / term.unit
 
 

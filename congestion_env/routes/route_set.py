@@ -1,11 +1,12 @@
 """A game's route set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, offsets, read_only
+from congestion_env.arrays import Bools, Floats, Ints, offsets, read_only
 from congestion_env.checks import InputError
 from congestion_env.games.enumeration import all_routes
 from congestion_env.games.game import Game
@@ -13,7 +14,7 @@ from congestion_env.games.memory import per_traffic
 from congestion_env.games.route_list import RouteList, grouped_by_pair, pack, route_pairs
 from congestion_env.routes.shortest import shortest_routes
 from congestion_env.routes.tree import gather_loads, prefix_tree, route_ends, spread_costs
-from congestion_env.wardrop.solver import Assignment, known_flows
+from congestion_env.wardrop.solver import known_flows
 
 # How many shortest routes "auto" starts from.
 AUTO_SHORTEST = 3
@@ -29,14 +30,16 @@ class RouteSet:
     Attributes:
         counts: The number of routes of each pair.
         pair: Each route's pair.
+        opens: The round from which each route can be taken. A pair's routes are in that order.
         nodes: The size of the routes' prefix tree.
     """
 
-    def __init__(self, flat: RouteList, links: int) -> None:
+    def __init__(self, flat: RouteList, links: int, opens: Ints | None = None) -> None:
         self.flat, self._links = flat, links
         self.counts = read_only(np.diff(flat.first_route))
         self.pair = read_only(route_pairs(flat))
-        self.tree, self.leaf = prefix_tree(flat, links)
+        self.opens = read_only(np.zeros_like(self.pair) if opens is None else opens)
+        self.tree, self.leaf = prefix_tree(flat, links, np.argsort(self.opens, kind="stable"))
         self.nodes = links + self.tree.parent.size
 
     def __len__(self) -> int:
@@ -47,6 +50,16 @@ class RouteSet:
         first_route, first_link, links = self.flat
         routes = range(first_route[pair], first_route[pair + 1])
         return [tuple(links[first_link[r] : first_link[r + 1]].tolist()) for r in routes]
+
+    def open_in(self, round: int) -> Bools:
+        """Which routes can be taken in a round."""
+        return self.opens <= round
+
+    def by_pair(self, values: Any) -> Any:
+        """An array over the routes as [pair, route], padded with zeros."""
+        table = np.zeros((len(self), self.counts.max()), values.dtype)
+        table[self.pair, np.arange(self.pair.size) - self.flat.first_route[self.pair]] = values
+        return table
 
     def link_loads(self, route_flows: Floats) -> Floats:
         """The load that flows on the routes put on each link."""
@@ -76,24 +89,37 @@ class RouteSet:
 @per_traffic
 def route_set(game: Game) -> RouteSet:
     """The routes that the game's agents choose from. They are built once, when first needed."""
-    return routes_covering(game, known_flows(game) if game.routes == "auto" else ())
+    return routes_opening(game, [(0, game)])
 
 
-def routes_covering(game: Game, used: Sequence[Assignment | RouteList | None]) -> RouteSet:
-    """The game's listed routes, followed by any others that are ``used``. None adds nothing."""
-    listed = _listed(game)
-    more = [each.routes if isinstance(each, Assignment) else each for each in used if each]
-    return RouteSet(_merged([listed, *more]) if more else listed, game.links)
+def routes_opening(game: Game, milestones: Iterable[tuple[int, Game]]) -> RouteSet:
+    """The game's routes. If they are "auto", some variants add theirs, each from a round on."""
+    lists, rounds = [_listed(game)], [0]
+    for round, variant in milestones if game.routes == "auto" else ():
+        for flow in filter(None, known_flows(variant)):
+            lists.append(flow.routes)
+            rounds.append(round)
+    return _merged(lists, rounds, game.links) if len(lists) > 1 else RouteSet(lists[0], game.links)
 
 
-def _merged(lists: Sequence[RouteList]) -> RouteList:
-    """Each pair's routes from all the lists, without repeats."""
+def follows_traffic(game: Game) -> bool:
+    """Whether the game's routes could be others at another demand."""
+    if game.routes != "auto":
+        return game.implicit
+    more = shortest_routes(game.network, game.costs(np.zeros(game.links)), AUTO_SHORTEST + 1)
+    return bool(np.diff(more.first_route).max() > AUTO_SHORTEST)
+
+
+def _merged(lists: Sequence[RouteList], rounds: Sequence[int], size: int) -> RouteSet:
+    """Each pair's routes from all the lists, without repeats. Each opens with its first list."""
     pair = np.concatenate([route_pairs(each) for each in lists])
+    opens = np.repeat(rounds, [each.first_route[-1] for each in lists])
     first_link = offsets(np.concatenate([np.diff(each.first_link) for each in lists]))
     links = np.concatenate([each.links for each in lists])
     leaf = route_ends(first_link, links)
     kept = np.sort(np.unique(pair << 32 | leaf, return_index=True)[1])
-    return grouped_by_pair(pair[kept], first_link[kept], first_link[kept + 1], links)
+    flat = grouped_by_pair(pair[kept], first_link[kept], first_link[kept + 1], links)
+    return RouteSet(flat, size, opens[kept][np.argsort(pair[kept], kind="stable")])
 
 
 def _listed(game: Game) -> RouteList:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from congestion_env.checks import InputError
+from congestion_env.engine.metrics.meter import over
 from congestion_env.games.game import Game, checked_game
-from congestion_env.metrics.meter import over
 from congestion_env.wardrop.demand_curve import demand_curve
 
 if TYPE_CHECKING:

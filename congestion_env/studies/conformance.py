@@ -9,16 +9,16 @@ import numpy as np
 from congestion_env.arrays import Floats
 from congestion_env.catalogue.loading import load_game
 from congestion_env.checks import InputError
-from congestion_env.engine.feedback import ROUTE_COSTS
-from congestion_env.engine.mix import Mix
-from congestion_env.engine.seating import tuned_learners
+from congestion_env.engine.run import Run, simulate
 from congestion_env.envs.parallel import CongestionEnv
 from congestion_env.envs.policy import play
 from congestion_env.games.builders import resource_game
 from congestion_env.games.costs import Affine
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
-from congestion_env.simulation.run import Run, simulate
+from congestion_env.learning.contract import traits_of
+from congestion_env.learning.mix import Mix, tuned_learners
+from congestion_env.learning.rule import shared_fields
 
 _ROUNDS = 60
 _ADVERSARY_ROUNDS = 2000
@@ -38,7 +38,7 @@ def check_learner(learner: Any) -> list[str]:
     Examples:
         >>> from learners import Hedge
         >>> check_learner(Hedge())
-        ['shapes', 'masks', 'distributions', 'seeding', 'independence', 'guarantee']
+        ['shapes', 'masks', 'distributions', 'seeding', 'independence', 'additivity', 'guarantee']
     """
     tuned = tuned_learners(learner, _game([3]))
     if isinstance(learner, Mix):
@@ -46,6 +46,8 @@ def check_learner(learner: Any) -> list[str]:
     checks = dict(_CHECKS)
     if _bound(tuned["all"], 3) is None:
         del checks["guarantee"]
+    if not traits_of(tuned["all"]).additive:
+        del checks["additivity"]
     failures = []
     for name, (check, advice) in checks.items():
         try:
@@ -72,10 +74,10 @@ def _game(routes: list[int], **options: Any) -> Game:
 
 def _cases(learner: Any, routes: list[int]) -> list[tuple[Game, str]]:
     """Games of each kind that the learner plays, with each feedback that it accepts there."""
-    declared = getattr(learner, "feedback", ROUTE_COSTS)
+    declared = traits_of(learner).feedback
     models = [declared] if isinstance(declared, str) else list(declared)
     cases = [(_game(routes, players=4 * len(routes)), model) for model in models]
-    if not getattr(learner, "atomic_only", False):
+    if not traits_of(learner).atomic_only:
         cases += [(_game(routes), model) for model in models if model != "semi_bandit"][:1]
     return cases
 
@@ -110,19 +112,23 @@ def _seeding(learner: Any) -> None:
         if not np.array_equal(first.link_loads, again.link_loads):
             raise _Failure("two runs with one seed differ")
         varies = not game.atomic and not np.array_equal(first.link_loads, other.link_loads)
-        if varies and getattr(learner, "deterministic", True):
+        if varies and traits_of(learner).deterministic:
             raise _Failure("it draws random numbers, but does not say `deterministic = False`")
 
 
 def _independence(learner: Any) -> None:
     """Agents must play the same whether they are in one batch or two."""
-    if getattr(learner, "pooled_row", None) is not None:
+    if shared_fields(learner):
         return
     for game, model in _cases(learner, [3, 3]):
         apart = Mix([learner, learner], by_pair=[0, 1])
         together, split = (_play(game, each, model, start="random") for each in (learner, apart))
         if not np.allclose(together.link_loads[:10], split.link_loads[:10], rtol=1e-6, atol=1e-9):
             raise _Failure("an agent's play depends on which others are in its batch")
+
+
+def _additivity(learner: Any) -> None:
+    simulate(load_game("braess", routes="implicit"), learner, 1, metrics=[])
 
 
 def _adversaries(routes: int) -> dict[str, Floats]:
@@ -180,5 +186,6 @@ _CHECKS: dict[str, tuple[Callable[[Any], None], str]] = {
         "changes in the state.",
     ),
     "independence": (_independence, "Reduce over routes only, with axis=0, never over agents."),
+    "additivity": (_additivity, "Correct the rule, or leave `additive` out."),
     "guarantee": (_guarantee, "Correct the rule or its regret_bound, or return None from that."),
 }

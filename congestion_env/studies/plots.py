@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from congestion_env import checks, drawing
-from congestion_env.simulation.run import Run
+from congestion_env.engine.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

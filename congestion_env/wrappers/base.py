@@ -9,9 +9,10 @@ from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 from congestion_env import checks
 from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
-from congestion_env.envs.parallel import Infos, Step
+from congestion_env.engine.metrics.meter import Meter
+from congestion_env.engine.metrics.plan import NEVER, Plan
+from congestion_env.envs.parallel import Step
 from congestion_env.envs.policy import base_of
-from congestion_env.metrics.meter import Meter
 from congestion_env.wrappers.board import Board
 from congestion_env.wrappers.log import Log
 
@@ -63,7 +64,7 @@ class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
             name: [] for name in ("steps", "episodes", "agents", "agent_steps")
         }
         self._meter: Meter | None = None
-        self._episode: Any = None
+        self._base.before_reset.append(self._close_episode)
 
     @property
     def max_cycles(self) -> int:
@@ -82,26 +83,24 @@ class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
         """This wrapper's columns of ``log.agents``, each [agent]."""
         return {}
 
-    def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Floats], Infos]:
-        """Start an episode. The last one stays in the log, finished or not."""
-        started = self.env.reset(seed=seed, options=options)
-        self._follow()
-        return started
-
     def step(self, actions: dict[str, Any]) -> Step:
         """Play a round and measure it."""
-        meter = self._follow()
+        simulation = self._base.simulation
+        meter = self._meter = self._meter or Meter(
+            simulation.system, self.metrics, Plan(self._burn_in, NEVER)
+        )
         result = self.env.step(actions)
-        round = self._episode.play.round - 1
+        round = simulation.round - 1
         board, self._played = self.log.board, self._played + 1
         if round >= self._burn_in:
             if round - self._burn_in != meter.rounds:
                 raise InputError("a round was played past this wrapper: call reset() and step it")
             meter.take_round()
             if meter.rounds % self._every == 0:
-                key, values = {"episode": self._number, "round": round}, self.step_values(meter)
+                key, values = (
+                    {"episode": self._base.episodes - 1, "round": round},
+                    self.step_values(meter),
+                )
                 self._rows["steps"].append(key | values)
                 if board:
                     board.write("round", values, self._played)
@@ -138,22 +137,19 @@ class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
         columns = {k: np.concatenate([np.broadcast_to(r[k], shape) for r in rows]) for k in rows[0]}
         return pd.DataFrame({"agent": names * len(rows), **columns})
 
-    def _follow(self) -> Meter:
-        """The meter of the environment's current episode."""
-        episode = self._base.episode
-        if episode is not self._episode or self._meter is None:
-            for name, rows in self._closing_rows().items():
-                self._rows[name] += rows
-            play, self._episode, self._number = episode.play, episode, self._base.episodes - 1
-            self._meter = Meter(play.team, play.conditions, self.metrics, self._burn_in)
-        return self._meter
+    def _close_episode(self) -> None:
+        """The last episode stays in the log, finished or not."""
+        for name, rows in self._closing_rows().items():
+            self._rows[name] += rows
+        if self._meter:
+            self._meter.clear()
 
     def _closing_rows(self) -> dict[str, list[dict[str, Any]]]:
         """The latest episode's rows, as it stands."""
         meter = self._meter
         if meter is None or not meter.rounds:
             return {}
-        key, game = {"episode": self._number}, self._base.game
+        key, game = {"episode": self._base.episodes - 1}, self._base.game
         scalars = {k: v for k, v in self.own_summary().items() if not isinstance(v, np.ndarray)}
         agents = {
             "pair": game.agent_pairs,

@@ -5,7 +5,7 @@ from typing import Any
 
 from congestion_env import checks
 from congestion_env.arrays import Floats
-from congestion_env.metrics.meter import Meter
+from congestion_env.engine.metrics.meter import Meter
 from congestion_env.wrappers.base import MetricWrapper
 
 
@@ -15,7 +15,7 @@ class RegretWrapper(MetricWrapper):
     metrics = ("regret",)
 
     def agent_values(self, meter: Meter) -> dict[str, Floats]:
-        return {"regret": meter.agent_regrets()[:, 0]}
+        return {"regret": meter.agent_regrets()[0, :]}
 
 
 class PriceOfAnarchyWrapper(MetricWrapper):
@@ -29,8 +29,8 @@ class PriceOfAnarchyWrapper(MetricWrapper):
     metrics = ("cost_ratio", "price_of_anarchy", "nash_gap", "potential_gap", "agent_costs")
 
     def step_values(self, meter: Meter) -> dict[str, Any]:
-        latest = float(meter.tally.social_cost[0, 0])
-        least = meter.team.timeline.optimum_costs(meter.first + meter.rounds - 1)
+        latest = float(meter.totals.latest[0])
+        least = meter.system.timeline.optimum_costs(meter.plan.burn_in + meter.rounds - 1)
         return {
             "social_cost": latest,
             "round_cost_ratio": latest / least if least else None,
@@ -38,14 +38,14 @@ class PriceOfAnarchyWrapper(MetricWrapper):
         }
 
     def agent_values(self, meter: Meter) -> dict[str, Floats]:
-        return {"cost": meter.agent_costs()[:, 0]}
+        return {"cost": meter.agent_costs()[0, :]}
 
 
 class InstabilityWrapper(MetricWrapper):
     """Logs ``flow_variance``, ``amplitude`` and ``period``.
 
     Each episode: ``mean_link_flows`` too, and the ``verdict`` as far as flows alone can tell, which
-    is never "chaotic".
+    is never "chaotic" or "unstable".
 
     Each agent: ``switching``, the mean share of its demand that changes route from round to round.
     """
@@ -63,7 +63,7 @@ class InstabilityWrapper(MetricWrapper):
         return {name: meter.value(name) for name in ("flow_variance", "amplitude", "period")}
 
     def agent_values(self, meter: Meter) -> dict[str, Floats]:
-        return {"switching": meter.agent_switching()[:, 0]}
+        return {"switching": meter.agent_switching()[0, :]}
 
 
 def with_metrics(env: Any, **options: Any) -> MetricWrapper:

@@ -16,8 +16,8 @@ from click.testing import CliRunner
 
 import congestion_env as ce
 from congestion_env.cli import main
-from congestion_env.engine.plugins import installed_learners
-from congestion_env.metrics.meter import METRICS
+from congestion_env.engine.metrics.meter import METRICS
+from congestion_env.learning.plugins import installed_learners
 from experiments.benchmark.timing import Job
 from experiments.examples.my_learner import MyLearner
 from learners import EXP3, Hedge, LinkEXP3

@@ -15,7 +15,7 @@ import networkx as nx
 import numpy as np
 
 import congestion_env as ce
-from congestion_env.engine.plugins import installed_learners
+from congestion_env.learning.plugins import installed_learners
 from experiments.benchmark.cases import MINIMAL
 from experiments.benchmark.ratios import stepper
 from experiments.benchmark.timing import Job, seconds

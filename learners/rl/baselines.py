@@ -8,16 +8,16 @@ from typing import Any, ClassVar
 
 from congestion_env import checks
 from congestion_env.checks import InputError
-from congestion_env.engine.contract import Learner
-from congestion_env.engine.feedback import MODELS
-from congestion_env.envs.copies import FIGURES, Copies
 from congestion_env.envs.drivers import Drivers
 from congestion_env.envs.extra import require
 from congestion_env.envs.tolls import Tolls
+from congestion_env.envs.vector_game import FIGURES, VectorGame
 from congestion_env.games.game import Game, checked_game
+from congestion_env.learning.contract import Learner
+from congestion_env.learning.feedback import MODELS
 from learners.rl.network import Network
 from learners.rl.planner import TrainedPlanner
-from learners.rl.policy import TrainedPolicy, check_lens
+from learners.rl.policy import TrainedPolicy, check_encoder
 
 Progress = Callable[[int], None]
 MAX_INDEPENDENT = 32
@@ -102,7 +102,7 @@ class Baseline(Learner):
         copies = -(-_SLOTS // game.agents) if self.shared else _SLOTS
         own: dict[str, Any] = {"feedback": self.feedback[0], "observe": self.observe}
         games = Drivers(game, **self._options(copies, game.agents, tensorboard) | own | options)
-        check_lens(games.lens)
+        check_encoder(games.encoder)
         network = self._fit(games, self.gamma or 0.0, progress, tensorboard)
         return TrainedPolicy.trained_on(games, self.algorithm, network)
 
@@ -112,7 +112,7 @@ class Baseline(Learner):
         return {"copies": copies, "window": self.window, "max_cycles": rounds, "metrics": metrics}
 
     def _fit(
-        self, games: Copies, gamma: float, progress: Progress | None, folder: str | Path | None
+        self, games: VectorGame, gamma: float, progress: Progress | None, folder: str | Path | None
     ) -> Network:
         require()
         if folder:

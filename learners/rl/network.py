@@ -14,7 +14,7 @@ import numpy as np
 from congestion_env import checks
 from congestion_env.arrays import Floats, Ints
 from congestion_env.checks import InputError
-from congestion_env.engine.plugins import SAVED, saved_header
+from congestion_env.learning.plugins import SAVED, saved_header
 from congestion_env.output import claim
 
 VERSION = 1

@@ -9,11 +9,11 @@ import numpy as np
 from congestion_env import checks
 from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
-from congestion_env.envs.copies import UNKNOWABLE
+from congestion_env.engine.metrics.meter import METRICS
+from congestion_env.engine.run import Run
 from congestion_env.envs.tolls import Tolls
+from congestion_env.envs.vector_game import UNKNOWABLE
 from congestion_env.games.game import Game
-from congestion_env.metrics.meter import METRICS
-from congestion_env.simulation.run import Run
 from learners.rl.network import Network, loading
 
 
@@ -58,5 +58,5 @@ class TrainedPlanner:
         while not games.ended:
             draws = random.random((1, games.game.links))
             seen = games.step(self.network.sample(seen, np.zeros(1, np.int64), draws))[0]
-        run = Run(games.plays[0], {"rounds": rounds, "burn_in": burn_in, "seed": int(seed)})
+        run = Run(games.simulation, {"rounds": rounds, "burn_in": burn_in, "seed": int(seed)})
         return run.summary | dict.fromkeys(UNKNOWABLE) | {"planner": self.algorithm}

@@ -10,11 +10,11 @@ import numpy as np
 from congestion_env import checks
 from congestion_env.arrays import Floats, Ints
 from congestion_env.checks import InputError
-from congestion_env.engine.contract import Feedback, Learner, Setting
-from congestion_env.engine.feedback import MODELS, ROUTE_COSTS
-from congestion_env.envs.copies import fractions
 from congestion_env.envs.drivers import Drivers
-from congestion_env.envs.observation import Lens
+from congestion_env.envs.observation import ObservationEncoder
+from congestion_env.envs.vector_game import fractions
+from congestion_env.learning.contract import ROUTE_COSTS, Feedback, Learner, Setting
+from congestion_env.learning.feedback import MODELS
 from learners.rl.network import Network, loading, network_of
 
 
@@ -36,16 +36,16 @@ class TrainedPolicy(Learner):
         self,
         algorithm: str,
         network: Network,
-        lens: Lens,
+        encoder: ObservationEncoder,
         model: str,
         routes: Sequence[int],
         pairs: Sequence[int] | None = None,
     ) -> None:
-        check_lens(lens)
+        check_encoder(encoder)
         policies = 1 if pairs is None else len(pairs)
-        if network.inputs != lens.size or network.spread.shape != (policies, lens.most):
+        if network.inputs != encoder.size or network.spread.shape != (policies, encoder.most):
             raise InputError("the network does not fit the observations and routes")
-        self.algorithm, self.network, self.lens = algorithm, network, lens
+        self.algorithm, self.network, self.encoder = algorithm, network, encoder
         self._model, self._routes, self._pairs = (
             checks.one_of("feedback", model, MODELS),
             routes,
@@ -53,7 +53,7 @@ class TrainedPolicy(Learner):
         )
         self._atomic = network.head != "gaussian"
         told = ROUTE_COSTS if model in ROUTE_COSTS and not self._atomic else (model,)
-        self.feedback = told if "costs" in lens.widths else ("bandit",)  # type: ignore[misc]
+        self.feedback = told if "costs" in encoder.widths else ("bandit",)  # type: ignore[misc]
         self.atomic_only = self._atomic  # type: ignore[misc]
 
     @classmethod
@@ -71,22 +71,24 @@ class TrainedPolicy(Learner):
     @classmethod
     def trained_on(cls, games: Drivers, algorithm: str, network: Network) -> "TrainedPolicy":
         """The policy that sees what the steered agents of ``games`` do."""
-        terms = games.terms
-        pairs = games.game.agent_pairs[terms.steered].tolist() if len(network.spread) > 1 else None
-        routes = terms.timeline.routes.counts.tolist()
-        return cls(algorithm, network, games.lens, str(terms.channel.model), routes, pairs)
+        config = games.config
+        pairs = games.game.agent_pairs[config.steered].tolist() if len(network.spread) > 1 else None
+        routes = config.timeline.routes.counts.tolist()
+        return cls(algorithm, network, games.encoder, str(config.run.feedback), routes, pairs)
 
     @classmethod
     def load(cls, folder: str | Path) -> "TrainedPolicy":
         """The policy that `save` wrote. Nothing is unpickled."""
         with loading(folder, "driver") as (network, header):
             rest = (header[key] for key in ("feedback", "routes", "pairs"))
-            return cls(header["algorithm"], network, Lens(**header["observation"]), *rest)
+            return cls(
+                header["algorithm"], network, ObservationEncoder(**header["observation"]), *rest
+            )
 
     def save(self, folder: str | Path, overwrite: bool = False) -> list[Path]:
         """Write policy.json and weights.npz to ``folder``."""
         header = {"role": "driver", "algorithm": self.algorithm, "feedback": self._model}
-        known = {"observation": dataclasses.asdict(self.lens), "routes": self._routes}
+        known = {"observation": dataclasses.asdict(self.encoder), "routes": self._routes}
         return self.network.save(folder, {**header, **known, "pairs": self._pairs}, overwrite)
 
     @property
@@ -102,14 +104,18 @@ class TrainedPolicy(Learner):
         if setting.route_set.counts.tolist() != list(self._routes):
             raise InputError(f"{self} was trained on a game with other pairs or routes")
         self._own_routes, self._policies = setting.routes, self._policies_of(setting.pairs)
-        first = self.lens.first(setting.pairs, np.full(setting.agents, setting.routes))
-        return np.vstack([first.T, setting.uniform(0 if self._atomic else self.lens.most)])
+        first = self.encoder.first(setting.pairs, np.full(setting.agents, setting.routes))
+        return np.vstack([first.T, setting.uniform(0 if self._atomic else self.encoder.most)])
 
     def strategy(self, state: Floats) -> Floats:
-        seen, draws, routes = state[: self.lens.size].T, state[self.lens.size :].T, self._own_routes
+        seen, draws, routes = (
+            state[: self.encoder.size].T,
+            state[self.encoder.size :].T,
+            self._own_routes,
+        )
         if self._atomic:
             # A masked action wraps round, as it does in the environments.
-            wrapping = np.arange(routes)[:, None] == np.arange(self.lens.most) % routes
+            wrapping = np.arange(routes)[:, None] == np.arange(self.encoder.most) % routes
             return np.asarray(
                 np.minimum(1, wrapping @ self.network.chances(seen, self._policies).T)
             )
@@ -117,17 +123,19 @@ class TrainedPolicy(Learner):
         return np.where(weights.any(axis=0), weights, 1.0)
 
     def update(self, state: Floats, feedback: Feedback) -> Floats:
-        lens, (routes, agents) = self.lens, feedback.shares.shape
+        encoder, (routes, agents) = self.encoder, feedback.shares.shape
         played = np.arange(routes)[:, None] == feedback.route if self._atomic else feedback.shares
         costs = feedback.link_costs if len(feedback.link_costs) else feedback.costs
-        # The report of `Terms`, but for its mask.
+        # The report of `Steering`, but for its mask.
         reports = np.zeros(
-            (2 * lens.most + 1 + max(len(costs), lens.widths.get("costs", 0)), agents)
+            (2 * encoder.most + 1 + max(len(costs), encoder.widths.get("costs", 0)), agents)
         )
-        reports[lens.most :][:routes] = played
-        reports[2 * lens.most :][: 1 + len(costs)] = np.vstack([feedback.paid, costs])
-        seen = lens.next(state[: lens.size].T.astype(np.float32), reports.T, np.arange(agents))
-        return np.vstack([seen.T, feedback.uniform(len(state) - lens.size)])
+        reports[encoder.most :][:routes] = played
+        reports[2 * encoder.most :][: 1 + len(costs)] = np.vstack([feedback.paid, costs])
+        seen = encoder.next(
+            state[: encoder.size].T.astype(np.float32), reports.T, np.arange(agents)
+        )
+        return np.vstack([seen.T, feedback.uniform(len(state) - encoder.size)])
 
     def _policies_of(self, pairs: Ints) -> Ints:
         """The policy of each agent of a batch, whose ``pairs`` are in order."""
@@ -141,7 +149,7 @@ class TrainedPolicy(Learner):
         return f"TrainedPolicy({self.algorithm})"
 
 
-def check_lens(lens: Lens) -> None:
+def check_encoder(encoder: ObservationEncoder) -> None:
     """Refuse an observation that a learner could not make from its feedback."""
-    if "loads" in lens.widths:
+    if "loads" in encoder.widths:
         raise InputError("a learner is told costs and never loads, so it cannot observe loads")

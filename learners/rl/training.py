@@ -17,8 +17,8 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.vec_env import VecEnv
 
-from congestion_env.envs.copies import Copies
 from congestion_env.envs.sb3 import MetricsCallback, SlotEnv
+from congestion_env.envs.vector_game import VectorGame
 from learners.rl.network import Network, network_of
 from learners.rl.turns import Turns
 
@@ -39,7 +39,7 @@ class Recipe(NamedTuple):
 
 def fit(
     recipe: Recipe,
-    games: Copies,
+    games: VectorGame,
     shared: bool,
     progress: Callable[[int], None] | None,
     tensorboard: str | Path | None,

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 import congestion_env as ce
 import learners
-from congestion_env.engine.plugins import installed_learners
+from congestion_env.learning.plugins import installed_learners
 from tests.learners import formulas as f
 
 START = np.array([0.5, 0.2, 0.3])

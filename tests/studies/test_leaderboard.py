@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 import congestion_env as ce
-from congestion_env.engine.plugins import installed_learners
+from congestion_env.learning.plugins import installed_learners
 from congestion_env.studies.leaderboard import board as boards
 from congestion_env.studies.leaderboard import report, text
 from congestion_env.studies.leaderboard.suite import is_stress, load_suite
@@ -215,13 +215,13 @@ def test_a_shipped_suite_has_every_stress_in_every_track_offline(name, monkeypat
     monkeypatch.delenv("CONGESTION_DATA", raising=False)
     trials = boards.Contest(name, [], False, None).trials
     for track in ("nonatomic_full", "atomic_full", "atomic_bandit"):
-        arenas = {trial.arena for trial in trials if trial.track == track}
-        given = [arena.conditions for arena in arenas]
+        venues = {trial.venue for trial in trials if trial.track == track}
+        given = [venue.conditions for venue in venues]
         stresses = {key for each in given for key in ("noise", "delay", "others") if each[key]}
         stresses |= {key for each in given for key in each["scenario"] or ()}
         assert stresses >= {"noise", "delay", "others", "demand", "capacity"}
-        assert not all(map(is_stress, arenas))
-        seeds = [seed for arena in arenas for seed in arena.seeds]
+        assert not all(map(is_stress, venues))
+        seeds = [seed for venue in venues for seed in venue.seeds]
         assert len(set(seeds)) == len(seeds)
 
 

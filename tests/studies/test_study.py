@@ -138,4 +138,4 @@ def test_the_three_learner_study_has_sixty_runs(public):
         Path(__file__).parents[2] / "experiments/studies/three_learners.toml"
     ).trials()
     assert len({trial.key for trial in trials}) == 60
-    assert {trial.arena.timeline.game.players for trial in trials} == {4200, 3606}
+    assert {trial.venue.timeline.game.players for trial in trials} == {4200, 3606}

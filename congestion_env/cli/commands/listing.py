@@ -21,7 +21,7 @@ def command(as_json: bool) -> None:
     from congestion_env.catalogue.built_in import BUILT_IN
     from congestion_env.catalogue.loading import local_networks
     from congestion_env.catalogue.public import public_networks
-    from congestion_env.engine.plugins import installed_learners
+    from congestion_env.learning.plugins import installed_learners
     from congestion_env.studies.leaderboard.suite import load_suite, suite_names
 
     games = [(name, *_about(make)) for name, make in BUILT_IN.items()]

@@ -34,7 +34,7 @@ def command(
       congestion run two_links:b=0.7,demand=15 --learner hedge:eta=1 --out chaos
       congestion run braess --players 4200 --rounds 2000
     """
-    from congestion_env.simulation.run import simulate
+    from congestion_env.engine.run import simulate
 
     loaded, rule = arguments.game_from(game, players), arguments.learner_from(learner)
     paths = claim(out, _FILES, overwrite, "--overwrite") if out else []

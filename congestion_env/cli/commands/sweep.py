@@ -53,7 +53,7 @@ def command(
       congestion sweep two_links:b=0.7 --learner hedge:eta=1 --vary demand=4:54:2000 --out route
       congestion sweep braess:demand=1.5 --vary eta=1,6,12 --vary seed=0:4:5
     """
-    from congestion_env.studies.sweep import sweep
+    from congestion_env.dynamics.sweep import sweep
     from congestion_env.studies.sweep_plots import plot_sweep, plotted_parameters
 
     values = dict(map(_axis, vary))

@@ -49,8 +49,8 @@ def command(
       congestion train two_links:b=0.7 --players 4 --algorithm a2c:shared=false
       congestion train two_links:b=0.7,demand=20 --planner hedge:eta=1
     """
+    from congestion_env.engine.run import simulate
     from congestion_env.envs.extra import require
-    from congestion_env.simulation.run import simulate
 
     require()
     require("tensorboard")
@@ -91,7 +91,7 @@ def command(
 
 def _trainer(text: str, **options: Any) -> Any:
     """The learner that --algorithm describes, with those ``options`` that were given."""
-    from congestion_env.engine.plugins import load_learner
+    from congestion_env.learning.plugins import load_learner
 
     name, parameters = arguments.split_settings(text)
     for key, value in options.items():
@@ -106,13 +106,13 @@ def _trainer(text: str, **options: Any) -> Any:
 def _check_evaluation(game: Any, options: dict[str, Any]) -> None:
     """Refuse now what would otherwise be refused only after the training."""
     from congestion_env import checks
-    from congestion_env.engine.feedback import checked_channel
+    from congestion_env.engine.config import RunConfig
     from congestion_env.engine.starts import checked_start
-    from congestion_env.timeline import Timeline
+    from congestion_env.engine.timeline import Timeline
 
     checks.count("rounds", options["rounds"])
     checks.count("burn_in", options["burn_in"], least=0)
-    checked_channel(options["feedback"], options["noise"], options["delay"])
+    RunConfig(options["feedback"], options["noise"], options["delay"])
     checked_start(options["start"], game, Timeline(game, options["scenario"]).routes)
 
 

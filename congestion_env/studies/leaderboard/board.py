@@ -8,13 +8,13 @@ from typing import Any
 
 from congestion_env import __version__, checks
 from congestion_env.checks import InputError
-from congestion_env.engine.plugins import installed_learners
+from congestion_env.learning.plugins import installed_learners
 from congestion_env.studies.leaderboard.standings import Standings
 from congestion_env.studies.leaderboard.suite import TRACKS, Suite, Track, load_suite, suite_path
-from congestion_env.studies.runner.arena import Arenas
 from congestion_env.studies.runner.entrant import Entrant, entrants
 from congestion_env.studies.runner.spec import LearnerEntry, Settings, learner_entries
 from congestion_env.studies.runner.study import Folder, Outcome, Progress, crossed, execute
+from congestion_env.studies.runner.venue import Venues
 
 Learners = Sequence[str | Mapping[str, Any]]
 
@@ -62,16 +62,16 @@ class Contest:
             for entries in (_installed(rl, rl_steps), learner_entries(learners))
         )
         self._guests, loaded = [each.label for each in guests], [*installed, *guests]
-        maker = Arenas(suite_path(str(suite)).absolute().parent)
+        maker = Venues(suite_path(str(suite)).absolute().parent)
         self._fields = {track: _field(track, loaded) for track in TRACKS}
         entered = {each.label for field in self._fields.values() for each in field}
         for label in set(self._guests) - entered:
             raise InputError(f"{label} enters no track: it must accept full or bandit feedback")
-        self._arenas = {track: self._suite.arenas(track, maker) for track in TRACKS}
+        self._venues = {track: self._suite.venues(track, maker) for track in TRACKS}
         self.trials = [
             trial._replace(track=track.name)
             for track in TRACKS
-            for trial in crossed(self._arenas[track], self._fields[track])
+            for trial in crossed(self._venues[track], self._fields[track])
         ]
 
     def run(
@@ -79,15 +79,15 @@ class Contest:
     ) -> Leaderboard:
         """Make the runs that are not stored in ``out``, and rank the learners."""
         outcome = execute(self._suite.title, self.trials, out, jobs, cluster, progress)
-        cells = itertools.groupby(self.trials, lambda t: (t.track, t.arena.label, t.entrant.label))
+        cells = itertools.groupby(self.trials, lambda t: (t.track, t.venue.label, t.entrant.label))
         runs = {cell: [outcome.records[each.key] for each in own] for cell, own in cells}
         tracks = []
-        for track, arenas in self._arenas.items():
+        for track, venues in self._venues.items():
             own = [
-                (each, [runs[track.name, arena.label, each.label] for arena in arenas])
+                (each, [runs[track.name, venue.label, each.label] for venue in venues])
                 for each in self._fields[track]
             ]
-            tracks.append(Standings(track, arenas, own))
+            tracks.append(Standings(track, venues, own))
         return Leaderboard(self._suite, tracks, self._guests, outcome)
 
 

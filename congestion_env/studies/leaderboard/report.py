@@ -8,11 +8,11 @@ from congestion_env.studies.leaderboard.board import Leaderboard
 from congestion_env.studies.leaderboard.standings import Standings
 from congestion_env.studies.leaderboard.statistics import TOLERANCE
 from congestion_env.studies.leaderboard.suite import is_stress
-from congestion_env.studies.runner.arena import Arena
 from congestion_env.studies.runner.measure import CURVES, checkpoints
 from congestion_env.studies.runner.spec import Settings, labelled
 from congestion_env.studies.runner.store import write_atomically
 from congestion_env.studies.runner.study import Folder
+from congestion_env.studies.runner.venue import Venue
 
 # How many of a track's best learners are drawn at first.
 _DRAWN = 4
@@ -47,9 +47,9 @@ def write_report(board: Leaderboard, folder: Folder, overwrite: bool = False) ->
 
 def _track(standings: Standings, guests: list[str]) -> Settings:
     views = [_view(standings, "All scenarios", "Every run of every scenario, pooled.")]
-    for index, arena in enumerate(standings.arenas):
-        kind = "stress" if is_stress(arena) else "calm"
-        views.append(_view(standings.scenario(index), f"{arena.label} ({kind})", _about(arena)))
+    for index, venue in enumerate(standings.venues):
+        kind = "stress" if is_stress(venue) else "calm"
+        views.append(_view(standings.scenario(index), f"{venue.label} ({kind})", _about(venue)))
     learning = [row for row in standings.rows if not row["reference"]]
     differences = [
         {
@@ -94,11 +94,11 @@ def _curves(standings: Standings, learner: str, metric: str) -> list[list[float]
     return [[float(f"{value:.4g}") for value in curve] for curve in curves.tolist()]
 
 
-def _about(arena: Arena) -> str:
-    given, parts = arena.conditions, [labelled(arena.game["name"], arena.game["parameters"])]
+def _about(venue: Venue) -> str:
+    given, parts = venue.conditions, [labelled(venue.game["name"], venue.game["parameters"])]
     parts += [f"{key} {value}" for key, value in (given["scenario"] or {}).items()]
     parts += [f"{key} {given[key]:g}" for key in ("noise", "delay") if given[key]]
-    if arena.others:
-        others = ", ".join(each.label for each in arena.others)
+    if venue.others:
+        others = ", ".join(each.label for each in venue.others)
         parts.append(f"{given['share']:.0%} of the demand, among {others}")
     return "; ".join(parts)

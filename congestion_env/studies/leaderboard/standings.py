@@ -11,9 +11,9 @@ import numpy as np
 from congestion_env.arrays import Floats
 from congestion_env.studies.leaderboard.statistics import Bootstrap, Interval, iqm, ranks
 from congestion_env.studies.leaderboard.suite import Track, is_stress
-from congestion_env.studies.runner.arena import Arena
 from congestion_env.studies.runner.entrant import Entrant
 from congestion_env.studies.runner.spec import Settings
+from congestion_env.studies.runner.venue import Venue
 
 SCORE = "relative_regret"
 FIGURES = (
@@ -34,9 +34,9 @@ class Standings:
     """The learners of one track, compared on some of its scenarios."""
 
     def __init__(
-        self, track: Track, arenas: Sequence[Arena], runs: Sequence[tuple[Entrant, Runs]]
+        self, track: Track, venues: Sequence[Venue], runs: Sequence[tuple[Entrant, Runs]]
     ) -> None:
-        self.track, self.arenas = track, arenas
+        self.track, self.venues = track, venues
         self._entrants = {each.label: each for each, _ in runs}
         self._runs = {each.label: own for each, own in runs}
         self._failures = {name: self._failure(own) for name, own in self._runs.items()}
@@ -47,7 +47,7 @@ class Standings:
     def scenario(self, index: int) -> "Standings":
         """The same learners on one scenario alone."""
         runs = [(self._entrants[name], [own[index]]) for name, own in self._runs.items()]
-        return Standings(self.track, [self.arenas[index]], runs)
+        return Standings(self.track, [self.venues[index]], runs)
 
     @cached_property
     def rows(self) -> list[Settings]:
@@ -84,7 +84,7 @@ class Standings:
         return band.clip(runs.min(axis=(0, 1)), runs.max(axis=(0, 1)))
 
     def _figures(self, name: str) -> Settings:
-        runs, stressed = self._runs[name], np.array([is_stress(each) for each in self.arenas])
+        runs, stressed = self._runs[name], np.array([is_stress(each) for each in self.venues])
         scores = _figure(runs, SCORE)
         # A run that never settles is later than all that do.
         settled = np.sort(_figure(runs, "settled_after"), axis=None)[scores.size // 2]
@@ -109,8 +109,8 @@ class Standings:
 
     def _failure(self, runs: Runs) -> str:
         errors = {
-            arena.label: run.get("error", "its regret is not defined")
-            for arena, own in zip(self.arenas, runs, strict=True)
+            venue.label: run.get("error", "its regret is not defined")
+            for venue, own in zip(self.venues, runs, strict=True)
             for run in own
             if run.get("figures", {}).get(SCORE) is None
         }

@@ -7,9 +7,8 @@ from pydantic import Field
 
 from congestion_env import checks
 from congestion_env.checks import InputError
-from congestion_env.engine.feedback import model_for
 from congestion_env.formats.text import blaming
-from congestion_env.studies.runner.arena import Arena, Arenas
+from congestion_env.learning.feedback import model_for
 from congestion_env.studies.runner.entrant import entrants
 from congestion_env.studies.runner.spec import (
     Conditions,
@@ -18,6 +17,7 @@ from congestion_env.studies.runner.spec import (
     learner_entries,
     read_toml,
 )
+from congestion_env.studies.runner.venue import Venue, Venues
 
 _FOLDER = Path(__file__).with_name("suites")
 _STRESSES = ("scenario", "noise", "delay", "others")
@@ -65,7 +65,7 @@ class Suite(Spec):
         """The name with the version."""
         return f"{self.name}-v{self.version}"
 
-    def arenas(self, track: Track, maker: Arenas) -> list[Arena]:
+    def venues(self, track: Track, maker: Venues) -> list[Venue]:
         """The scenarios as ``track`` plays them."""
         made = []
         for index, entry in enumerate(self.scenarios):
@@ -93,9 +93,9 @@ class Suite(Spec):
         return made
 
 
-def is_stress(arena: Arena) -> bool:
+def is_stress(venue: Venue) -> bool:
     """Whether anything disturbs the game."""
-    return any(arena.conditions[key] for key in _STRESSES)
+    return any(venue.conditions[key] for key in _STRESSES)
 
 
 def suite_names() -> list[str]:

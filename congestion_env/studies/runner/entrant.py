@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from congestion_env.checks import InputError
-from congestion_env.engine.plugins import installed_learners, load_learner
 from congestion_env.formats.text import blaming
+from congestion_env.learning.plugins import installed_learners, load_learner
 from congestion_env.studies.runner import fingerprints
 from congestion_env.studies.runner.spec import LearnerEntry, Settings
 

@@ -1,4 +1,4 @@
-"""One run of a study: its figures, and its learning curves."""
+"""The runs of one learner in one venue: their figures, and their learning curves."""
 
 import math
 import time
@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from congestion_env.metrics.groups import group_figures
-from congestion_env.metrics.meter import Meter, plain
-from congestion_env.simulation.loop import Plan
-from congestion_env.simulation.naming import describe
-from congestion_env.simulation.play import Play
-from congestion_env.simulation.setup import new_team
-from congestion_env.studies.runner.arena import OWN, Arena
+from congestion_env.engine.metrics.groups import group_figures
+from congestion_env.engine.metrics.meter import Meter, plain
+from congestion_env.engine.metrics.plan import checked_plan
+from congestion_env.engine.simulation import Simulation, system_for
+from congestion_env.learning.naming import describe
 from congestion_env.studies.runner.spec import Settings
+from congestion_env.studies.runner.venue import OWN, Venue
 
 # Play has settled once the Nash gap stays below this.
 SETTLED = 0.01
@@ -40,42 +39,54 @@ def settled_after(played: Sequence[int], gaps: Sequence[float | None]) -> int | 
     return played[first] if first < len(played) and played[first] <= 0.9 * played[-1] else None
 
 
-def measure(arena: Arena, learner: Any, seed: int) -> Settings:
-    """The ``figures``, ``curves`` and CPU ``seconds`` of a run, which plays as `simulate` does."""
-    given, began = arena.conditions, time.thread_time()
-    first, end = given["burn_in"], given["burn_in"] + given["rounds"]
-    players = arena.population(learner)
-    team = new_team(arena.timeline, players, arena.channel, end, seed, given["start"])
-    names = [*given["metrics"], *["agent_costs"] * bool(arena.others)]
-    play = Play(team, names, Plan(first, end))
-    played, points, reading = checkpoints(given["rounds"], given["checkpoints"]), [], 0.0
+def measure(venue: Venue, learner: Any, seeds: Sequence[int]) -> list[Settings]:
+    """The ``figures``, ``curves`` and CPU ``seconds`` of each seed's run, as `simulate` plays it.
+
+    The runs are played side by side, and share their time evenly.
+    """
+    given, began = venue.conditions, time.thread_time()
+    plan = checked_plan(given["rounds"], given["burn_in"])
+    system = system_for(venue.timeline, venue.config, venue.population(learner), plan.end, *seeds)
+    names = [*given["metrics"], *["agent_costs"] * bool(venue.others)]
+    simulation = Simulation(system, names, plan)
+    meter, played = simulation.meter, checkpoints(given["rounds"], given["checkpoints"])
+    points, reading = [], 0.0
     for count in played:
-        play.advance_by_slices(first + count - play.round)
+        simulation.run_in_slices(plan.burn_in + count - simulation.round)
         paused = time.thread_time()
-        point = {name: play.meter.value(name) for name in CURVES if name in names}
-        points.append(_finite(point | _own_regret(arena, play.meter)))
+        points.append(
+            {k: meter.values(k) for k in CURVES if k in names} | _own_regret(venue, meter)
+        )
         reading += time.thread_time() - paused
-    play.finish()
-    seconds = time.thread_time() - began - reading
-    figures = play.meter.summary() | _own_regret(arena, play.meter)
-    figures |= {"social_cost": play.meter.value("social_cost")}
-    figures |= {"equilibrium_cost": arena.equilibrium_cost}
-    curves = {name: [p[name] for p in points] for name in CURVES if points and name in points[0]}
-    if "nash_gap" in curves:
-        figures["settled_after"] = settled_after(played, curves["nash_gap"])
-    about = describe(team)
-    figures |= {"played_as": about["learner"], "eta": about["eta"], "told": about["feedback"]}
-    return {"figures": _finite(figures), "curves": {"rounds": played, **curves}, "seconds": seconds}
+    simulation.finish()
+    seconds = (time.thread_time() - began - reading) / len(seeds)
+    last = _own_regret(venue, meter) | {"social_cost": meter.values("social_cost")}
+    about, outcomes = describe(system.learners, system.loading.models), []
+    for copy, figures in enumerate(meter.summaries()):
+        own = [_finite({name: each[copy] for name, each in point.items()}) for point in points]
+        curves = {name: [p[name] for p in own] for name in CURVES if own and name in own[0]}
+        figures |= {name: each[copy] for name, each in last.items()}
+        figures |= {"equilibrium_cost": venue.equilibrium_cost}
+        if "nash_gap" in curves:
+            figures["settled_after"] = settled_after(played, curves["nash_gap"])
+        figures |= {"played_as": about["learner"], "eta": about["eta"], "told": about["feedback"]}
+        outcomes.append(
+            {
+                "figures": _finite(figures),
+                "curves": {"rounds": played, **curves},
+                "seconds": seconds,
+            }
+        )
+    return outcomes
 
 
-def _own_regret(arena: Arena, meter: Meter) -> Settings:
-    """The regret of the agents that follow the learner under study."""
+def _own_regret(venue: Venue, meter: Meter) -> Settings:
+    """The regret of the agents that follow the learner under study, in each copy."""
     if "regret" not in meter.names:
         return {}
-    regret = plain(group_figures(meter)[OWN]["regret"] if arena.others else meter.regret())
-    unit = arena.equilibrium_cost
-    relative = regret / unit if unit and regret is not None else None
-    return {"own_regret": regret, "relative_regret": relative}
+    regret = group_figures(meter)[OWN]["regret"] if venue.others else meter.regret()
+    relative = regret / (venue.equilibrium_cost or math.nan)
+    return {"own_regret": plain(regret), "relative_regret": plain(relative)}
 
 
 def _finite(figures: Settings) -> Settings:

@@ -11,11 +11,11 @@ from congestion_env import checks
 from congestion_env.checks import InputError
 from congestion_env.formats.text import blaming
 from congestion_env.studies.runner import fingerprints, tables, workers
-from congestion_env.studies.runner.arena import Arena, Arenas
 from congestion_env.studies.runner.entrant import Entrant, entrants
 from congestion_env.studies.runner.spec import MAX_RUNS, Settings, StudySpec, read_toml
 from congestion_env.studies.runner.store import Store, new_manifest, write_atomically
 from congestion_env.studies.runner.trials import DONE, Trial
+from congestion_env.studies.runner.venue import Venue, Venues
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,14 +66,14 @@ class Study:
 
     def trials(self) -> list[Trial]:
         """Every run, after loading and checking each game and learner as its files are now."""
-        spec, arenas = self._spec, Arenas(self._folder)
+        spec, venues = self._spec, Venues(self._folder)
         sizes = [
             sum(math.prod(map(len, entry.vary.values())) for entry in entries)
             for entries in (spec.games, spec.learners)
         ]
         checks.count("the number of runs", math.prod(sizes), most=MAX_RUNS)
         learners = [each for entry in spec.learners for each in entrants(entry, self._folder)]
-        games = [each for entry in spec.games for each in arenas.of(entry, spec.conditions())]
+        games = [each for entry in spec.games for each in venues.of(entry, spec.conditions())]
         return crossed(games, learners)
 
     def run(
@@ -108,17 +108,17 @@ def load_results(folder: Folder, study: str | None = None, curves: bool = False)
     return (tables.curve_table if curves else tables.run_table)(manifest, found)
 
 
-def crossed(arenas: Sequence[Arena], learners: Sequence[Entrant]) -> list[Trial]:
-    """A trial for each arena, learner and seed, if every learner can play everywhere."""
-    _refuse_repeats("game", (each.label for each in arenas))
+def crossed(venues: Sequence[Venue], learners: Sequence[Entrant]) -> list[Trial]:
+    """A trial for each venue, learner and seed, if every learner can play everywhere."""
+    _refuse_repeats("game", (each.label for each in venues))
     _refuse_repeats("learner", (each.label for each in learners))
-    runs = len(learners) * sum(len(each.seeds) for each in arenas)
+    runs = len(learners) * sum(len(each.seeds) for each in venues)
     checks.count("the number of runs", runs, least=0, most=MAX_RUNS)
     engine, trials = fingerprints.engine_digest(), []
-    for arena in arenas:
+    for venue in venues:
         for learner in learners:
-            arena.admit(learner)
-            trials += [Trial(arena, learner, seed, engine) for seed in arena.seeds]
+            venue.admit(learner)
+            trials += [Trial(venue, learner, seed, engine) for seed in venue.seeds]
     return trials
 
 

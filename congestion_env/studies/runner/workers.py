@@ -9,7 +9,6 @@ from typing import Any
 import joblib
 
 from congestion_env.checks import InputError
-from congestion_env.engine.contract import CompiledLearner
 from congestion_env.studies.runner.spec import Settings
 from congestion_env.studies.runner.trials import Trial, perform, tasks
 
@@ -19,7 +18,7 @@ _LONG_STRETCH = 200_000
 
 def records(trials: Sequence[Trial], jobs: int, cluster: Any) -> Iterator[Settings]:
     """Each trial's record, as soon as it is made."""
-    work = tasks(trials)
+    work = tasks(trials, jobs)
     if not work or (cluster is None and min(jobs, len(work)) == 1):
         for task in work:
             yield from perform(task)
@@ -45,10 +44,9 @@ def _performed(task: Sequence[Trial]) -> list[Settings]:
 
 def _frees_the_lock(trial: Trial) -> bool:
     """Whether threads can share the run. They start at once, where a process takes a second."""
-    arena, given = trial.arena, trial.arena.conditions
+    venue, given = trial.venue, trial.venue.conditions
     stretch = (given["rounds"] + given["burn_in"]) / max(1, given["checkpoints"])
-    compiled = (isinstance(e.example, CompiledLearner) for e in (trial.entrant, *arena.others))
-    return stretch * arena.timeline.game.agents >= _LONG_STRETCH and all(compiled)
+    return stretch * venue.timeline.game.agents >= _LONG_STRETCH and trial.compiled
 
 
 def _client(cluster: Any, jobs: int, stack: ExitStack) -> Any:

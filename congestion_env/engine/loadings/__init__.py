@@ -1,0 +1,1 @@
+"""The ways to turn choices into loads and costs."""

@@ -1,0 +1,243 @@
+"""Counting players onto routes, and what other routes would have cost them.
+
+Players of one cohort who took the same route are in the same situation, which is priced once.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from congestion_env import checks
+from congestion_env.arrays import Bools, Floats, Indices, Ints, Records, offsets, records
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import inline, step_kernel
+from congestion_env.compiled.pointers import view
+from congestion_env.engine.agents import AgentArrays, block_at, width
+from congestion_env.engine.layout import MAX_ENTRIES, Layout
+from congestion_env.engine.loadings.listed import RouteTree, clear_links
+from congestion_env.engine.loadings.loading import Traffic
+from congestion_env.games.cost_table import CostTable, cost_and_slope
+from congestion_env.games.game import MAX_ROUTES_PER_PAIR, Game
+from congestion_env.routes.route_set import RouteSet
+from congestion_env.routes.tree import at
+
+_ALIKE, _JOINED, _PRICED = range(3)
+
+
+class CohortArrays(NamedTuple):
+    """What an atomic game adds to its `AgentArrays`."""
+
+    cohorts: Records
+    weights: Floats  # [cohort, copy]
+    runs: Records  # the stretches of a block's agents that belong to one cohort
+    first_run: Ints  # [block + 1]
+    counts: Ints  # [cohort, route, copy]
+    first_link: Indices  # [route + 1]
+    links: Indices
+    joined: Floats  # [2, link, copy]: the link's cost with one more player, and that one's weight
+    # This round: whether all weights are equal, whether all links are then priced, and the cohort
+    # that `alternatives` are of.
+    progress: Ints
+    alternatives: Floats  # [other route, own route, copy], and then what each own route cost
+    priced: Bools  # [own route]: whether that part is done
+
+
+def new_cohort_arrays(
+    layout: Layout, routes: RouteSet, game: Game, weights: Floats
+) -> CohortArrays:
+    """Those of the game's players, laid out as its agents are."""
+    cohorts, copies = game.cohorts, layout.copies
+    cohort = np.repeat(np.arange(cohorts.size.size), cohorts.size)[layout.order]
+    edges = offsets(layout.agents)
+    starts = np.union1d(edges[:-1], np.flatnonzero(np.diff(cohort)) + 1)
+    within = starts - edges[np.searchsorted(edges, starts, side="right") - 1]
+    counts = routes.counts[cohorts.pair]
+    # `alternatives` takes their square.
+    most = checks.count("a player's number of routes", counts.max(), most=MAX_ROUTES_PER_PAIR)
+    checks.count("copies × a player's routes²", copies * most**2, most=MAX_ENTRIES)
+    situations = offsets(counts)
+    return CohortArrays(
+        cohorts=records(
+            pair=cohorts.pair,
+            routes=counts,
+            route=routes.flat.first_route[cohorts.pair],
+            situation=situations[:-1],
+        ),
+        weights=weights.flatten(),
+        runs=records(start=within, size=np.diff(starts, append=cohort.size), cohort=cohort[starts]),
+        first_run=np.searchsorted(starts, edges),
+        counts=np.zeros(situations[-1] * copies, np.int64),
+        first_link=routes.flat.first_link.astype(np.uint32),
+        links=routes.flat.links,
+        joined=np.zeros((2, game.links * copies)),
+        progress=np.zeros(3, np.int64),
+        alternatives=np.zeros((most + 1) * most * copies),
+        priced=np.zeros(most, bool),
+    )
+
+
+@step_kernel
+def count(bundle: Bundle[tuple[AgentArrays, CohortArrays]], round: int, index: int) -> None:
+    """Add a block's players to the counts."""
+    agents, players = bundle.contents
+    block, copies = block_at(agents, index), width(agents.copies)
+    if index == 0:
+        for entry in range(players.counts.size):
+            players.counts[entry] = 0
+    for place in range(players.first_run[index], players.first_run[index + 1]):
+        run = players.runs[place]
+        chosen = view(agents.route, block.column + run.start * copies, (run.size, copies))
+        first = players.cohorts[run.cohort].situation
+        counts = view(players.counts, first * copies, (block.routes, copies))
+        # With few routes, a pass for each is quicker, since it vectorises.
+        if copies == 1 and run.size >= 16 * block.routes:
+            for route in range(block.routes):
+                users = 0
+                for player in range(run.size):
+                    users += chosen[player, 0] == route
+                counts[route, 0] += users
+        elif copies >= 8 and block.routes <= 4:
+            for player in range(run.size):
+                for route in range(block.routes):
+                    for copy in range(copies):
+                        counts[route, copy] += chosen[player, copy] == route
+        else:
+            for player in range(run.size):
+                for copy in range(copies):
+                    counts[np.uint64(chosen[player, copy]), copy] += 1
+
+
+@step_kernel
+def send(bundle: Bundle[tuple[int | None, CohortArrays, RouteTree]], round: int, _: int) -> None:
+    """Put the counted players on their routes."""
+    some, players, tree = bundle.contents
+    copies, weights, unlike = width(some), players.weights, 0
+    clear_links(tree)
+    for index in range(players.cohorts.size):
+        cohort = players.cohorts[index]
+        for copy in range(copies):
+            unlike += weights[at(index, copies, copy)] != weights[copy]
+        for route in range(cohort.routes):
+            leaf = tree.leaf[np.uint64(cohort.route + route)]
+            for copy in range(copies):
+                users = players.counts[at(cohort.situation + route, copies, copy)]
+                tree.flows[at(leaf, copies, copy)] += users * weights[at(index, copies, copy)]
+    players.progress[_ALIKE], players.progress[_JOINED], players.progress[_PRICED] = (
+        not unlike,
+        0,
+        -1,
+    )
+    for link in range(players.joined.shape[1] if unlike else 0):
+        players.joined[1, link] = 0.0
+
+
+@step_kernel
+def price_alternatives(
+    bundle: Bundle[tuple[AgentArrays, CohortArrays, Traffic, CostTable]], round: int, index: int
+) -> None:
+    """What each route would have cost each player of a block, had it alone moved."""
+    agents, players, traffic, table = bundle.contents
+    block, copies = block_at(agents, index), width(agents.copies)
+    routes, progress = block.routes, players.progress
+    alternatives = view(players.alternatives, 0, (routes + 1, routes * copies))
+    if progress[_ALIKE] and not progress[_JOINED]:
+        progress[_JOINED] = 1
+        for link in range(traffic.loads.size // copies):
+            for copy in range(copies):
+                entry = at(link, copies, copy)
+                load = traffic.loads[entry] + players.weights[copy]
+                players.joined[0, entry] = cost_and_slope(table, entry, load)[0]
+    for place in range(players.first_run[index], players.first_run[index + 1]):
+        run = players.runs[place]
+        first_link = view(players.first_link, players.cohorts[run.cohort].route, (routes + 1,))
+        if progress[_PRICED] != run.cohort:
+            progress[_PRICED] = run.cohort
+            for own in range(routes):
+                players.priced[own] = False
+            for step in range(first_link[0], first_link[0 if progress[_ALIKE] else routes]):
+                _join(players, traffic, table, copies, players.links[step], run.cohort)
+        first, size = run.start * copies, run.size * copies
+        chosen, few = view(agents.route, block.column + first, (size,)), size < 4 * routes
+        for each in range(size if few else routes):
+            own = chosen[each] if few else each
+            if not players.priced[own]:
+                players.priced[own] = True
+                _price_situation(players, traffic, first_link, own, copies, alternatives)
+        paid = view(agents.paid, block.column + first, (size,))
+        for other in range(routes + 1):
+            row = (
+                paid
+                if other == routes
+                else view(agents.costs, other * block.columns + first, (size,))
+            )
+            look_up(alternatives[other], chosen, row, copies)
+
+
+@inline
+def look_up(values: Floats, chosen: Ints, row: Floats, copies: int) -> None:
+    """Each column's entry of ``values``, [route, copy]. Selecting among four vectorises."""
+    last = values.size // copies - 1
+    if copies == 1 and last < 4 and row.size >= 32:
+        a, b, c, d = values[0], values[min(1, last)], values[min(2, last)], values[last]
+        for column in range(row.size):
+            odd = chosen[column] & 1
+            row[column] = (d if odd else c) if chosen[column] & 2 else (b if odd else a)
+    else:
+        for player in range(row.size // copies):
+            for copy in range(copies):
+                column = at(player, copies, copy)
+                row[column] = values[at(chosen[column], copies, copy)]
+
+
+@inline
+def _join(
+    players: CohortArrays, traffic: Traffic, table: CostTable, copies: int, link: Any, cohort: int
+) -> None:
+    """Price a link for one more player of a cohort, unless that is done for its weight."""
+    for copy in range(copies):
+        entry, weight = at(link, copies, copy), players.weights[at(cohort, copies, copy)]
+        if players.joined[1, entry] != weight:
+            players.joined[0, entry] = cost_and_slope(table, entry, traffic.loads[entry] + weight)[
+                0
+            ]
+            players.joined[1, entry] = weight
+
+
+@inline
+def _price_situation(
+    players: CohortArrays,
+    traffic: Traffic,
+    first_link: Indices,
+    own: int,
+    copies: int,
+    alternatives: Floats,
+) -> None:
+    """A player already counts on its own links, so those keep this round's cost."""
+    links, prices, routes = players.links, players.joined[0], first_link.size - 1
+    _exchange(prices, traffic.link_costs, links, first_link[own], first_link[own + 1], copies)
+    for other in range(routes):
+        totals = view(alternatives[other], own * copies, (copies,))
+        if copies == 1:
+            total = 0.0
+            for step in range(first_link[other], first_link[other + 1]):
+                total += prices[links[step]]
+            totals[0] = total
+            continue
+        for copy in range(copies):
+            totals[copy] = 0.0
+        for step in range(first_link[other], first_link[other + 1]):
+            for copy in range(copies):
+                totals[copy] += prices[at(links[step], copies, copy)]
+    for copy in range(copies):
+        alternatives[routes, at(own, copies, copy)] = alternatives[own, at(own, copies, copy)]
+    _exchange(prices, traffic.link_costs, links, first_link[own], first_link[own + 1], copies)
+
+
+@inline
+def _exchange(
+    one: Floats, other: Floats, links: Indices, first: Any, stop: Any, copies: int
+) -> None:
+    for step in range(first, stop):
+        for copy in range(copies):
+            entry = at(links[step], copies, copy)
+            one[entry], other[entry] = other[entry], one[entry]

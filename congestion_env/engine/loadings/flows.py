@@ -1,0 +1,105 @@
+"""Non-atomic play: each population splits its demand over its listed routes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from congestion_env.arrays import Floats, aligned_zeros
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import step_kernel
+from congestion_env.compiled.pointers import view
+from congestion_env.engine.agents import (
+    AgentArrays,
+    block_at,
+    by_column,
+    by_route,
+    column_dot,
+    rows_of,
+    width,
+)
+from congestion_env.engine.loadings.listed import (
+    ListedLoading,
+    RouteTree,
+    clear_links,
+    read_route_costs,
+)
+from congestion_env.engine.stages import Stage, Step, kernel_step
+from congestion_env.games.cost_table import FUNCTION, CostTable, times_slopes
+from congestion_env.routes.tree import at, gather_loads, spread_costs
+
+
+class FlowLoading(ListedLoading):
+    """A population is too fine to move a cost, so every feedback model tells it the same."""
+
+    def moving(self) -> Iterator[Step]:
+        tree = self._tree
+        yield kernel_step(Stage.DEPART, _send, (self.agents, tree))
+        yield self._travelling(tree)
+
+    def pricing(self, in_full: bool) -> Iterator[Step]:
+        yield kernel_step(Stage.PRICE, _price, (self.agents, self._tree, 1))
+
+    @property
+    def differentiable(self) -> bool:
+        return FUNCTION not in self.conditions.table.terms["kind"]
+
+    def derivative(self, shares: Floats, costs: Floats) -> list[Step]:
+        table = self.conditions.table
+        # All is linear but the links' costs, so small changes take the very same steps.
+        agents, changes = (
+            self.agents._replace(shares=shares, costs=costs),
+            aligned_zeros(self._flows.size),
+        )
+        tree = self._tree._replace(flows=changes, costs=aligned_zeros(changes.size))
+        return [
+            kernel_step(Stage.DEPART, _send, (agents, tree)),
+            kernel_step(
+                Stage.TRAVEL, _travel_changes, (agents.copies, tree, table, self.traffic.loads)
+            ),
+            kernel_step(Stage.PRICE, _price, (agents, tree, 0)),
+        ]
+
+    def best_responses(self) -> Floats:
+        network, weights = self.timeline.game.network, self.layout.unpack_row(self.agents.weight)
+        least = np.array([network.shortest_costs(c) for c in self.by_copy(self.traffic.link_costs)])
+        best: Floats = np.vecdot(weights, least.take(self.pairs, axis=1))
+        return best
+
+
+@step_kernel
+def _send(bundle: Bundle[tuple[AgentArrays, RouteTree]], round: int, index: int) -> None:
+    """Agent by agent, so that the order of sums does not depend on how blocks are cut."""
+    agents, tree = bundle.contents
+    if index == 0:
+        clear_links(tree)
+    block, copies = block_at(agents, index), width(agents.copies)
+    shares, weight = by_route(agents.shares, block), by_column(agents.weight, block)
+    for agent in range(block.columns // copies):
+        leaf = view(tree.leaf, tree.first_route[block.agent + agent], (block.routes,))
+        for route in range(block.routes):
+            for copy in range(copies):
+                column = at(agent, copies, copy)
+                tree.flows[at(leaf[route], copies, copy)] += shares[route, column] * weight[column]
+
+
+@step_kernel
+def _price(bundle: Bundle[tuple[AgentArrays, RouteTree, int]], round: int, index: int) -> None:
+    """A population pays its routes' mean cost."""
+    agents, tree, pays = bundle.contents
+    block = block_at(agents, index)
+    costs = rows_of(agents.costs, block.routes, block)
+    read_route_costs(agents, tree, block, costs)
+    if pays:
+        column_dot(by_route(agents.shares, block), costs, by_column(agents.paid, block))
+
+
+@step_kernel
+def _travel_changes(
+    bundle: Bundle[tuple[int | None, RouteTree, CostTable, Floats]], round: int, _: int
+) -> None:
+    copies, tree, table, loads = bundle.contents
+    gather_loads(tree.tree, tree.flows, copies)
+    for link in range(loads.size):
+        tree.costs[link] = tree.flows[link]
+    times_slopes(table, loads, tree.costs)
+    spread_costs(tree.tree, tree.costs, copies)

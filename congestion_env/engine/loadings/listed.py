@@ -1,0 +1,171 @@
+"""What loadings over listed routes share: the prefix tree, and routes that open."""
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from congestion_env.arrays import Bools, Floats, Indices, Ints
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import inline, step_kernel
+from congestion_env.compiled.pointers import view
+from congestion_env.engine.agents import (
+    AgentArrays,
+    Block,
+    block_at,
+    by_column,
+    by_route,
+    column_dot,
+    rows_of,
+    width,
+)
+from congestion_env.engine.loadings.loading import Loading, clear, price_links
+from congestion_env.engine.stages import Stage, Step, kernel_step, program_of
+from congestion_env.engine.starts import Start, named_start
+from congestion_env.engine.timeline import Timeline
+from congestion_env.games.cost_table import CostTable
+from congestion_env.learning.contract import ROUTE_COSTS
+from congestion_env.routes.shares import agent_shares
+from congestion_env.routes.tree import Tree, at, gather_loads, spread_costs
+
+# A population does not use a route with less than this share.
+_UNUSED = 1e-4
+# A route is cheaper if it saves this part of the cost.
+SAVING = 1e-6
+
+
+class RouteTree(NamedTuple):
+    """The routes' prefix tree, with what lies on its nodes."""
+
+    tree: Tree
+    leaf: Indices  # [route]: the node at which it ends
+    first_route: Ints  # [agent, in the layout's order]
+    flows: Floats  # [node, copy]: the links' are their loads
+    costs: Floats  # [node, copy]: of reaching it
+    links: int  # × copies
+
+
+class ListedLoading(Loading):
+    """Agents choose among the routes of a route set."""
+
+    @staticmethod
+    def nodes(timeline: Timeline) -> int:
+        return timeline.routes.nodes
+
+    @staticmethod
+    def offer(timeline: Timeline) -> Hashable:
+        return tuple(each.tobytes() for each in (*timeline.routes.flat, timeline.routes.opens))
+
+    @staticmethod
+    def masked(timeline: Timeline) -> bool:
+        return bool(timeline.routes.opens.any())
+
+    @cached_property
+    def openings(self) -> Ints:
+        return np.setdiff1d(self.timeline.routes.opens, 0)
+
+    def open_in(self, round: int) -> Bools:
+        return self._packed(self.timeline.routes.open_in(round)[:, None])
+
+    @staticmethod
+    def checked_start(timeline: Timeline, start: Any) -> Start:
+        routes = timeline.routes
+        if isinstance(start, str | None):
+            return named_start(start)
+        return agent_shares("start", start, timeline.game, routes)
+
+    def along_options(self, by_link: Floats) -> Floats:
+        routes = self.timeline.routes
+        nodes = np.empty((routes.nodes, self.layout.copies))
+        nodes[: len(by_link)] = by_link
+        spread_costs(routes.tree, nodes.ravel(), self.agents.copies)
+        return self._packed(nodes[routes.leaf])
+
+    def telling_closed(self, stage: Stage) -> Iterator[Step]:
+        if self.agents.open.size:
+            yield kernel_step(stage, _tell_closed, self.agents, self.blocks_told(*ROUTE_COSTS))
+
+    def lulls(self) -> Bools:
+        lulls = np.zeros(self.layout.copies, bool)
+        finding = kernel_step(Stage.MEASURE, _find_lulls, (self.agents, lulls))
+        program_of([*self.pricing(True), finding], self.layout.blocks).run(0, 1)
+        return lulls
+
+    @property
+    def _tree(self) -> RouteTree:
+        routes, links = self.timeline.routes, self.traffic.loads.size
+        first_route = routes.flat.first_route[self.pairs[self.layout.order]]
+        return RouteTree(routes.tree, routes.leaf, first_route, self._flows, self._costs, links)
+
+    def _travelling(self, tree: RouteTree) -> Step:
+        contents = self.agents.copies, tree, self.conditions.table
+        return kernel_step(Stage.TRAVEL, _travel, contents, refuse=self._refusal())
+
+    def _packed(self, values: NDArray[Any]) -> Any:
+        """Values of [route of the route set, copy or 1] as a packed array."""
+        first, parts = self.timeline.routes.flat.first_route[self.pairs], []
+        spread = np.broadcast_to(values, (len(values), self.layout.copies))
+        for batch in self.layout.batches:
+            routes = first[batch.agents] + np.arange(batch.routes)[:, None]
+            parts.append(spread[routes].reshape(batch.routes, -1))
+        return self.layout.pack(parts, values.dtype)
+
+    def _option_counts(self) -> Ints:
+        return self.timeline.routes.counts[self.pairs]
+
+
+@inline
+def clear_links(tree: RouteTree) -> None:
+    """Take the last round's traffic off. The other nodes are left empty as it is gathered."""
+    clear(view(tree.flows, 0, (tree.links,)))
+
+
+@inline
+def read_route_costs(agents: AgentArrays, tree: RouteTree, block: Block, costs: Floats) -> None:
+    """Price a block's routes as they were this round."""
+    copies = width(agents.copies)
+    for agent in range(block.columns // copies):
+        leaf = view(tree.leaf, tree.first_route[block.agent + agent], (block.routes,))
+        for route in range(block.routes):
+            for copy in range(copies):
+                costs[route, at(agent, copies, copy)] = tree.costs[at(leaf[route], copies, copy)]
+
+
+@step_kernel
+def _travel(bundle: Bundle[tuple[int | None, RouteTree, CostTable]], round: int, _: int) -> int:
+    copies, tree, table = bundle.contents
+    gather_loads(tree.tree, tree.flows, copies)
+    failed = price_links(
+        table, view(tree.flows, 0, (tree.links,)), view(tree.costs, 0, (tree.links,))
+    )
+    spread_costs(tree.tree, tree.costs, copies)
+    return failed
+
+
+@step_kernel
+def _tell_closed(bundle: Bundle[AgentArrays], round: int, index: int) -> None:
+    """A closed route is said to cost the mean under the agent's shares."""
+    agents = bundle.contents
+    block = block_at(agents, index)
+    costs, offered = rows_of(agents.costs, block.routes, block), by_route(agents.open, block)
+    mean = view(agents.work, 0, (block.columns,))
+    column_dot(by_route(agents.shares, block), costs, mean)
+    for route in range(block.routes):
+        for column in range(block.columns):
+            costs[route, column] = costs[route, column] if offered[route, column] else mean[column]
+
+
+@step_kernel
+def _find_lulls(bundle: Bundle[tuple[AgentArrays, Bools]], round: int, index: int) -> None:
+    agents, lulls = bundle.contents
+    block = block_at(agents, index)
+    costs, shares = rows_of(agents.costs, block.routes, block), by_route(agents.shares, block)
+    paid, offered = by_column(agents.paid, block), by_route(agents.open, block)
+    for route in range(block.routes):
+        for column in range(block.columns):
+            unused = agents.route.size > 0 or shares[route, column] < _UNUSED
+            cheaper = costs[route, column] < (1 - SAVING) * paid[column]
+            if unused and cheaper and (not agents.open.size or offered[route, column]):
+                lulls[column % lulls.size] = True

@@ -1,0 +1,228 @@
+"""What every loading provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, NoReturn
+
+import numpy as np
+
+from congestion_env.arrays import Bools, Floats, Ints, aligned_zeros
+from congestion_env.compiled.decorators import inline
+from congestion_env.compiled.program import Failure
+from congestion_env.engine.agents import new_agent_arrays
+from congestion_env.engine.conditions import Conditions, Scaled
+from congestion_env.engine.config import Copies, Demands
+from congestion_env.engine.layout import Batch, Layout
+from congestion_env.engine.stages import Stage, Step
+from congestion_env.engine.starts import Start
+from congestion_env.engine.timeline import Timeline
+from congestion_env.games.cost_table import CostTable, all_costs
+from congestion_env.learning.contract import ROUTE_COSTS
+
+
+class Traffic(NamedTuple):
+    """This round's traffic. The copy is the inner axis of each array."""
+
+    loads: Floats  # [link, copy]
+    link_costs: Floats  # [link, copy], as paid
+    real_costs: Floats  # [link, copy], without tolls
+    demand: Floats  # [copy]: the total
+
+
+class Loading(ABC):
+    """Turns the agents' choices into loads, and those into what each paid and could have paid.
+
+    A subclass gives the steps of the stages DEPART, TRAVEL, PRICE and TELL, and answers the
+    metrics' questions about the last round. `loading_for` picks the one that a game needs.
+
+    Args:
+        groups: Each agent's group, by position.
+        models: The feedback that each group gets.
+        whole: The groups whose batches stay in one block.
+
+    Attributes:
+        agents: The arrays in which agents choose, and are told costs.
+        weights: Each agent's demand under normal conditions, [agent, copy].
+    """
+
+    by_link: ClassVar[bool] = False
+    """Whether learners give a score for each link, in place of shares over routes."""
+
+    def __init__(
+        self,
+        timeline: Timeline,
+        copies: Copies,
+        groups: Ints | None,
+        models: Sequence[str],
+        whole: Collection[int],
+    ) -> None:
+        game, count = timeline.game, copies.seeds.size
+        self.timeline, self.models, self.pairs = timeline, models, self.agent_pairs(timeline)
+        self.layout = layout = Layout(self._option_counts(), groups, whole, count)
+        own = Demands(
+            *(each[:, None].repeat(count, 1) for each in (game.demand, game.cohorts.weight))
+        )
+        self.demands = copies.demands or own
+        self.weights = self._agent_weights()
+        told = [self._rows_told(batch) for batch in layout.batches]
+        self.agents = new_agent_arrays(
+            layout, self.weights, told, game.atomic, self.masked(timeline)
+        )
+        self.conditions = Conditions(
+            timeline, copies.costs or [game.costs], self.demands.by_pair, self._scaled_weights()
+        )
+        self._flows, self._costs = (aligned_zeros(self.nodes(timeline) * count) for _ in range(2))
+        self._real_costs = aligned_zeros(game.links * count * timeline.tolled)
+
+    @staticmethod
+    def agent_pairs(timeline: Timeline) -> Ints:
+        """The pair of each agent that chooses."""
+        return timeline.game.agent_pairs
+
+    @staticmethod
+    def nodes(timeline: Timeline) -> int:
+        """How many numbers one copy's flows take. The links' come first."""
+        return timeline.game.links
+
+    @staticmethod
+    def offer(timeline: Timeline) -> Hashable:
+        """What is equal for games on one network whose agents are offered the same routes."""
+        return id(timeline)
+
+    @staticmethod
+    def masked(timeline: Timeline) -> bool:
+        """Whether some of the agents' options are closed at times."""
+        return False
+
+    @property
+    def traffic(self) -> Traffic:
+        """Views of the last round's traffic."""
+        size = self.timeline.game.links * self.layout.copies
+        paid = self._costs[:size]
+        real = self._real_costs if self.timeline.tolled else paid
+        return Traffic(self._flows[:size], paid, real, self.conditions.demand)
+
+    @property
+    def openings(self) -> Ints:
+        """The rounds after the first in which other routes are on offer than before."""
+        return np.zeros(0, np.int64)
+
+    def open_routes(self, round: int) -> None:
+        """Offer the routes of this round."""
+        if self.agents.open.size:
+            self.agents.open[:] = self.open_in(round)
+
+    @staticmethod
+    @abstractmethod
+    def checked_start(timeline: Timeline, start: Any) -> Start:
+        """A user's start, as `start_shares` takes it."""
+
+    @abstractmethod
+    def moving(self) -> Iterator[Step]:
+        """The steps from choices to the traffic."""
+
+    @abstractmethod
+    def pricing(self, in_full: bool) -> Iterator[Step]:
+        """Those that find what each agent paid, and its routes' costs if told or ``in_full``."""
+
+    def telling(self) -> Iterator[Step]:
+        """Those that turn true costs into what each feedback model shows."""
+        return self.telling_closed(Stage.TELL)
+
+    def telling_closed(self, stage: Stage) -> Iterator[Step]:
+        """The last of those, which gives options that are closed the mean cost."""
+        return iter(())
+
+    @abstractmethod
+    def along_options(self, by_link: Floats) -> Floats:
+        """Values of [link, copy] summed along each agent's options, as a packed array."""
+
+    @abstractmethod
+    def best_responses(self) -> Floats:
+        """What all would have paid in the last round if each alone had taken its best route."""
+
+    @abstractmethod
+    def lulls(self) -> Bools:
+        """The copies in whose last round some agent left a cheaper option unused."""
+
+    def network_regret(self, regrets: Floats, paid: Floats) -> Floats:
+        """Where learners play `by_link`, each copy's total regret against whole routes."""
+        raise NotImplementedError
+
+    @property
+    def differentiable(self) -> bool:
+        """Whether it has a `derivative`."""
+        return False
+
+    def derivative(self, shares: Floats, costs: Floats) -> list[Step]:
+        """The steps from a small change of ``shares`` to that of a block's ``costs``."""
+        raise NotImplementedError
+
+    def open_in(self, round: int) -> Bools:
+        """Which options are on offer in a round, as in `AgentArrays.open`."""
+        return self.agents.open
+
+    def constants(self) -> list[Any]:
+        """What a copy of this loading can share with it."""
+        return [self.pairs, self.demands, self.weights, self.conditions.costs]
+
+    def uses(self, batch: Batch) -> Bools:
+        """The `Setting.incidence` that a batch is told along with link costs."""
+        return np.zeros((batch.routes, 0, batch.agents.size * self.layout.copies), bool)
+
+    def nash_gaps(self) -> Floats:
+        """(Cost paid - cost of best responses on the whole network) / cost paid."""
+        paid = np.vecdot(*map(self.by_copy, self.traffic[:2]))
+        gaps: Floats = np.maximum(0.0, paid - self.best_responses()) / np.where(paid > 0, paid, 1)
+        return gaps
+
+    def by_copy(self, values: Floats) -> Floats:
+        """An array whose inner axis is the copy, as [copy, ...]."""
+        return np.ascontiguousarray(values.reshape(-1, self.layout.copies).T)
+
+    def blocks_told(self, *models: str) -> Ints:
+        """The blocks whose agents get one of these feedback models."""
+        return np.flatnonzero(np.isin(self.models, models)[self.layout.group])
+
+    def _refusal(self) -> Any:
+        conditions, (loads, link_costs, *_) = self.conditions, self.traffic
+
+        def refuse(_: Failure) -> NoReturn:
+            conditions.refuse(loads, link_costs)
+
+        return refuse
+
+    @abstractmethod
+    def _option_counts(self) -> Ints:
+        """How many options each agent has."""
+
+    def _agent_weights(self) -> Floats:
+        return self.demands.weights.repeat(self.timeline.game.cohorts.size, axis=0)
+
+    def _scaled_weights(self) -> tuple[Scaled, ...]:
+        live = self.agents.weight
+        if self.timeline.static:
+            return (Scaled(live, live, np.zeros(0, np.int64)),)
+        return (Scaled(live, live.copy(), self.layout.pack_row(self.pairs)),)
+
+    def _rows_told(self, batch: Batch) -> tuple[int, int]:
+        """How many route costs and link costs each agent of a batch is told."""
+        return batch.routes * (self.models[batch.group] in ROUTE_COSTS), 0
+
+
+@inline
+def clear(flows: Floats) -> None:
+    """Take all traffic off."""
+    for index in range(flows.size):
+        flows[index] = 0.0
+
+
+@inline
+def price_links(table: CostTable, loads: Floats, link_costs: Floats) -> int:
+    """Set each link's cost. Returns 1 if one is not finite, and otherwise 0."""
+    all_costs(table, loads, link_costs)
+    finite = True
+    # A polynomial was checked at its greatest load, when the game was made.
+    for link in range(link_costs.size if table.terms.size else 0):
+        finite &= link_costs[link] < np.inf
+    return 0 if finite else 1

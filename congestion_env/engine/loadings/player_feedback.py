@@ -1,0 +1,86 @@
+"""What players are told under the feedback models that show less than their alternatives."""
+
+from congestion_env.arrays import Floats
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import step_kernel
+from congestion_env.compiled.pointers import view
+from congestion_env.engine.agents import (
+    AgentArrays,
+    block_at,
+    by_column,
+    by_route,
+    copy_rows,
+    rows_of,
+    width,
+)
+from congestion_env.engine.loadings.cohorts import CohortArrays, look_up
+from congestion_env.engine.loadings.listed import RouteTree, read_route_costs
+from congestion_env.engine.loadings.loading import Traffic
+from congestion_env.expectation import Uses, expect
+from congestion_env.games.cost_table import CostTable
+from congestion_env.routes.local_links import LocalLinks
+from congestion_env.routes.tree import at
+
+
+@step_kernel
+def pay(bundle: Bundle[tuple[AgentArrays, RouteTree]], round: int, index: int) -> None:
+    """A player pays its route's cost."""
+    agents, tree = bundle.contents
+    block, copies = block_at(agents, index), width(agents.copies)
+    chosen, paid = by_column(agents.route, block), by_column(agents.paid, block)
+    first_route = view(tree.first_route, block.agent, (block.columns // copies,))
+    for player in range(first_route.size):
+        for copy in range(copies):
+            column = at(player, copies, copy)
+            leaf = tree.leaf[at(first_route[player], 1, chosen[column])]
+            paid[column] = tree.costs[at(leaf, copies, copy)]
+
+
+@step_kernel
+def observed(bundle: Bundle[tuple[AgentArrays, RouteTree]], round: int, index: int) -> None:
+    """The routes' costs as they were."""
+    agents, tree = bundle.contents
+    block = block_at(agents, index)
+    read_route_costs(agents, tree, block, rows_of(agents.costs, block.routes, block))
+
+
+@step_kernel
+def expect_all(
+    bundle: Bundle[tuple[AgentArrays, Uses, CostTable, Floats]], round: int, _: int
+) -> None:
+    """Every route's expected cost to every player."""
+    agents, uses, table, costs = bundle.contents
+    for copy in range(width(agents.copies)):
+        own = agents.weight[copy:], agents.shares[copy:], costs[copy:]
+        expect(uses, table, width(agents.copies), copy, *own)
+
+
+@step_kernel
+def expected(bundle: Bundle[tuple[AgentArrays, Floats]], round: int, index: int) -> None:
+    """A block's part of those."""
+    agents, costs = bundle.contents
+    block = block_at(agents, index)
+    copy_rows(by_route(costs, block), rows_of(agents.costs, block.routes, block))
+
+
+@step_kernel
+def links_used(
+    bundle: Bundle[tuple[AgentArrays, CohortArrays, Traffic, LocalLinks]], round: int, index: int
+) -> None:
+    """The cost of each link that a player used, and 0 for its pair's other links."""
+    agents, players, traffic, local = bundle.contents
+    block, copies = block_at(agents, index), width(agents.copies)
+    # The route costs have been measured by now, and these agents are not told them.
+    by_own_route = view(agents.costs, 0, (block.routes * copies,))
+    for place in range(players.first_run[index], players.first_run[index + 1]):
+        run = players.runs[place]
+        cohort, first, size = players.cohorts[run.cohort], run.start * copies, run.size * copies
+        chosen = view(agents.route, block.column + first, (size,))
+        for link in range(agents.blocks[index].links):
+            costs = view(traffic.link_costs, local.links[cohort.pair, link] * copies, (copies,))
+            for route in range(block.routes):
+                used = local.used[cohort.route + route, link]
+                for copy in range(copies):
+                    by_own_route[at(route, copies, copy)] = costs[copy] if used else 0.0
+            row = view(agents.link_costs, link * block.columns + first, (size,))
+            look_up(by_own_route, chosen, row, copies)

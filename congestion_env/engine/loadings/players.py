@@ -1,0 +1,95 @@
+"""Atomic play: each player takes one of its listed routes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from congestion_env.arrays import Bools, Floats, aligned_zeros
+from congestion_env.engine.conditions import Scaled
+from congestion_env.engine.layout import Batch
+from congestion_env.engine.loadings import cohorts, player_feedback
+from congestion_env.engine.loadings.deviations import best_deviations
+from congestion_env.engine.loadings.listed import ListedLoading
+from congestion_env.engine.stages import Stage, Step, kernel_step
+from congestion_env.expectation import list_uses
+
+
+class PlayerLoading(ListedLoading):
+    """A player who moved would add its own load, so what it is told depends on the model."""
+
+    def moving(self) -> Iterator[Step]:
+        tree = self._tree
+        yield kernel_step(Stage.DEPART, cohorts.count, (self.agents, self._cohorts))
+        yield kernel_step(Stage.TRAVEL, cohorts.send, (self.agents.copies, self._cohorts, tree))
+        yield self._travelling(tree)
+
+    def pricing(self, in_full: bool) -> Iterator[Step]:
+        every = np.arange(self.layout.blocks)
+        fully = every if in_full else self.blocks_told("full")
+        if fully.size:
+            contents = self.agents, self._cohorts, self.traffic, self.conditions.table
+            yield kernel_step(Stage.PRICE, cohorts.price_alternatives, contents, fully)
+        if fully.size < every.size:
+            rest = np.setdiff1d(every, fully)
+            yield kernel_step(Stage.PRICE, player_feedback.pay, (self.agents, self._tree), rest)
+
+    def telling(self) -> Iterator[Step]:
+        agents, timeline = self.agents, self.timeline
+        if (blocks := self.blocks_told("observed")).size:
+            yield kernel_step(Stage.TELL, player_feedback.observed, (agents, self._tree), blocks)
+        if (blocks := self.blocks_told("semi_bandit")).size:
+            contents = agents, self._cohorts, self.traffic, timeline.local_links
+            yield kernel_step(Stage.TELL, player_feedback.links_used, contents, blocks)
+        if (blocks := self.blocks_told("expected")).size:
+            places = self.layout.places, *self.layout.entries()
+            uses = list_uses(timeline.worst, timeline.routes, *places)
+            expected = aligned_zeros(agents.shares.size)
+            parts = agents, uses, self.conditions.table, expected
+            yield kernel_step(Stage.TRAVEL, player_feedback.expect_all, parts)
+            yield kernel_step(Stage.TELL, player_feedback.expected, (agents, expected), blocks)
+        yield from super().telling()
+
+    def uses(self, batch: Batch) -> Bools:
+        if not (links := self._rows_told(batch)[1]):
+            return super().uses(batch)
+        first = self.timeline.routes.flat.first_route[self.pairs[batch.agents]]
+        used = self.timeline.local_links.used[first + np.arange(batch.routes)[:, None], :links]
+        return used.swapaxes(1, 2).repeat(self.layout.copies, axis=2)
+
+    def best_responses(self) -> Floats:
+        game, routes, copies = self.timeline.game, self.timeline.routes, self.layout.copies
+        cohort = np.repeat(np.arange(game.cohorts.size.size), game.cohorts.size)
+        shape = copies, game.cohorts.size.size, int(routes.counts.max())
+        taken = np.arange(copies)[:, None], cohort, self.layout.unpack_row(self.agents.route)
+        situations, counts = np.unique(np.ravel_multi_index(taken, shape), return_counts=True)
+        copy, cohort, own = np.unravel_index(situations, shape)
+        pair, weight = game.cohorts.pair[cohort], self._cohorts.weights[cohort * copies + copy]
+        network = game.network
+        moves = (
+            network.origins[pair],
+            network.destinations[pair],
+            routes.flat.first_route[pair] + own,
+        )
+        loads = self.traffic.loads.reshape(-1, copies)
+        best = best_deviations(
+            network.graph, self.conditions.table, routes.flat, loads, copy.copy(), *moves, weight
+        )
+        return np.bincount(copy, counts * weight * best, copies).astype(np.float64)
+
+    @cached_property
+    def _cohorts(self) -> cohorts.CohortArrays:
+        game = self.timeline.game
+        return cohorts.new_cohort_arrays(
+            self.layout, self.timeline.routes, game, self.demands.weights
+        )
+
+    def _scaled_weights(self) -> tuple[Scaled, ...]:
+        pairs = self.timeline.game.cohorts.pair.repeat(self.layout.copies)
+        own = Scaled(self._cohorts.weights, self.demands.weights.flatten(), pairs)
+        return *super()._scaled_weights(), own
+
+    def _rows_told(self, batch: Batch) -> tuple[int, int]:
+        if self.models[batch.group] != "semi_bandit":
+            return super()._rows_told(batch)
+        return 0, int(self.timeline.local_links.counts[self.pairs[batch.agents]].max())

@@ -1,0 +1,169 @@
+"""The growth of a small disturbance of the learners' state, which is scaled back as it goes.
+
+The disturbance is either an array of its own, or the distance of a twin's state from the run's.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from congestion_env.arrays import Bools, Floats, Ints
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import inline, step_kernel
+from congestion_env.compiled.maths import larger, log
+from congestion_env.compiled.pointers import view
+from congestion_env.compiled.random import DISTURBANCE, uniform
+from congestion_env.engine.agents import AgentArrays, block_at, by_column, by_route, width
+from congestion_env.engine.metrics.periods import window_of
+from congestion_env.engine.metrics.plan import Plan
+from congestion_env.engine.stages import Stage, Step, kernel_step, program_of
+from congestion_env.routes.tree import at
+
+# Growth is noted when the burn-in ends, halfway from there, before the last window, and at the end.
+WHOLE, LATER_HALF, LAST_WINDOW, _END = range(4)
+_SIZE, _LOGS, _JUMPS = range(3)
+
+
+class Memory(NamedTuple):
+    """An array of the run, its counterpart, and the stretches of them that are disturbed."""
+
+    own: Floats | None  # None if the other is the disturbance itself
+    other: Floats
+    stretches: Ints  # as in `Population.memory`
+
+
+class Scaling(NamedTuple):
+    """How a disturbance is kept in hand."""
+
+    stride: int  # the most rounds between scalings
+    least: float  # growth below this in a stride means that it has vanished
+    most: float  # and above this, that the dynamics have jumped
+    size: float = 1.0  # of an entry's disturbance, if the entry is 0
+    unit: float = 1.0  # entries larger than this get a larger one, or rounding would hide it
+
+
+class Growth(NamedTuple):
+    """For each copy, the logarithm of the growth and the number of jumps, as at some rounds."""
+
+    marks: Ints
+    sums: Floats  # [statistic, copy]
+    noted: Floats  # [mark, statistic, copy]
+
+    @classmethod
+    def new(cls, copies: int, plan: Plan) -> "Growth":
+        rounds = plan.end - plan.burn_in
+        marks = [plan.burn_in, plan.burn_in + rounds // 2, plan.end - window_of(rounds), plan.end]
+        return cls(np.array(marks), np.zeros((3, copies)), np.zeros((4, 3, copies)))
+
+    def following(self, agents: AgentArrays, memories: list[Memory], scaling: Scaling) -> Step:
+        """The step that measures the disturbance and scales it back."""
+        return kernel_step(Stage.END, _follow, (agents, tuple(memories), scaling, self))
+
+    def begin(self, following: Step) -> None:
+        """Make the first disturbance."""
+        program_of([following], 1).run(-1, 0)
+
+    def total(self, since: int) -> Floats:
+        """The logarithm of the growth from a mark to the end."""
+        return self.noted[_END, _LOGS] - self.noted[since, _LOGS]  # type: ignore[no-any-return]
+
+    def rate(self, since: int) -> Floats:
+        """That, for each round."""
+        return self.total(since) / int(self.marks[_END] - self.marks[since])
+
+    def smooth(self) -> Bools:
+        """Whether jumps were rare in the later half."""
+        jumps = self.noted[_END, _JUMPS] - self.noted[LATER_HALF, _JUMPS]
+        return jumps <= max(1, 1e-3 * (self.marks[_END] - self.marks[LATER_HALF]))  # type: ignore[no-any-return]
+
+
+@inline
+def _distance(own: Floats | None, other: Floats, entry: Any) -> float:
+    if own is None:
+        return float(other[entry])
+    return 0.0 if other[entry] == own[entry] else other[entry] - own[entry]
+
+
+@inline
+def _reach(own: Floats | None, scaling: Scaling, entry: Any) -> float:
+    """The disturbance of an entry that counts as being of size 1."""
+    return 1.0 if own is None else scaling.size * math.sqrt(1 + abs(own[entry]) / scaling.unit)
+
+
+@inline
+def _place(own: Floats | None, other: Floats, entry: Any, distance: float) -> None:
+    if own is None:
+        other[entry] = distance
+    else:
+        other[entry] = own[entry] + distance if abs(own[entry]) < np.inf else own[entry]
+
+
+@step_kernel
+def _follow(
+    bundle: Bundle[tuple[AgentArrays, tuple[Memory, ...], Scaling, Growth]], round: int, _: int
+) -> None:
+    agents, memories, scaling, (marks, sums, noted) = bundle.contents
+    played, copies, size = round + 1, width(agents.copies), sums[_SIZE]
+    marked = played == marks[0] or played == marks[1] or played == marks[2] or played == marks[3]
+    if played & (scaling.stride - 1) and not marked:
+        return
+    for copy in range(copies):
+        size[copy] = 0.0
+    for own, other, stretches in memories:
+        for stretch in range(len(stretches)):
+            start, entries, index, scores = _stretch(stretches, stretch)
+            if scores:
+                _centre(agents, index, own, other, start)
+            for row in range(entries // copies):
+                for copy in range(copies):
+                    entry = at(row, copies, start + copy)
+                    part = abs(_distance(own, other, entry)) / _reach(own, scaling, entry)
+                    size[copy] = larger(part if part == part else np.inf, size[copy])
+    lost = False
+    for copy in range(copies):
+        jumped = size[copy] > scaling.most
+        sums[_LOGS, copy] += 0.0 if jumped or not played else log(larger(size[copy], scaling.least))
+        sums[_JUMPS, copy] += jumped
+        size[copy] = 0.0 if jumped or size[copy] <= scaling.least else 1 / size[copy]
+        lost |= size[copy] == 0
+    for mark in range(4 if marked else 0):
+        for copy in range(copies if played == marks[mark] else 0):
+            noted[mark, _LOGS, copy], noted[mark, _JUMPS, copy] = (
+                sums[_LOGS, copy],
+                sums[_JUMPS, copy],
+            )
+    for own, other, stretches in memories:
+        for stretch in range(len(stretches)):
+            start, entries, index, _scores = _stretch(stretches, stretch)
+            for row in range(entries // copies):
+                for copy in range(copies):
+                    entry = at(row, copies, start + copy)
+                    _place(own, other, entry, _distance(own, other, entry) * size[copy])
+            keys = by_column(agents.keys, block_at(agents, index))
+            for entry in range(entries if lost else 0):  # start afresh, in a seeded direction
+                if size[entry % copies] == 0:
+                    part = uniform(keys[entry % keys.size], entry // keys.size, DISTURBANCE)
+                    _place(own, other, start + entry, part * _reach(own, scaling, start + entry))
+
+
+@inline
+def _stretch(stretches: Ints, index: int) -> tuple[int, int, int, int]:
+    return stretches[index, 0], stretches[index, 1], stretches[index, 2], stretches[index, 3]
+
+
+@inline
+def _centre(agents: AgentArrays, index: int, own: Floats | None, other: Floats, start: int) -> None:
+    """Take off the part that is the same for all of an agent's scores, which nothing would undo."""
+    block = block_at(agents, index)
+    shares, mean = by_route(agents.shares, block), view(agents.work, 0, (block.columns,))
+    for column in range(block.columns):
+        mean[column] = 0.0
+    for route in range(block.routes):
+        for column in range(block.columns):
+            entry = at(route, block.columns, start + column)
+            mean[column] += shares[route, column] * _distance(own, other, entry)
+    for route in range(block.routes):
+        for column in range(block.columns):
+            entry = at(route, block.columns, start + column)
+            _place(own, other, entry, _distance(own, other, entry) - mean[column])

@@ -1,0 +1,285 @@
+"""The figures of a run, for each of its copies.
+
+A metric is a method of `Meter` with a row in `_NEEDS`. If it must add something up as rounds are
+played, that is an accumulator in a file of its own, listed in `_accumulators`.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from congestion_env import checks
+from congestion_env.arrays import Bools, Floats
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.program import Program, Programmed
+from congestion_env.engine.metrics import periods, verdict
+from congestion_env.engine.metrics.history import History
+from congestion_env.engine.metrics.ledger import Moves, Payments
+from congestion_env.engine.metrics.lyapunov import Lyapunov
+from congestion_env.engine.metrics.motion import Motion, Recent
+from congestion_env.engine.metrics.plan import NEVER, Plan
+from congestion_env.engine.metrics.reference import OneGame, Reference
+from congestion_env.engine.metrics.regret import Regrets, read_regret
+from congestion_env.engine.metrics.totals import Totals
+from congestion_env.engine.stages import Step, program_of
+from congestion_env.engine.system import System
+
+# The accumulators that each figure reads, besides the totals.
+_NEEDS: dict[str, tuple[type, ...]] = {
+    "regret": (Regrets,),
+    "cost_ratio": (),
+    "price_of_anarchy": (),
+    "nash_gap": (),
+    "potential_gap": (Motion,),
+    "flow_variance": (Motion,),
+    "amplitude": (Motion,),
+    "lyapunov": (Lyapunov, Recent),
+    "period": (Recent,),
+    "verdict": (Lyapunov, Recent, Motion),
+    "mean_link_flows": (Motion,),
+    "agent_costs": (Payments,),
+    "agent_switching": (Moves,),
+}
+METRICS = tuple(name for name in _NEEDS if not name.startswith("agent_"))
+
+
+class Accumulator(Protocol):
+    """Arrays that only read a round."""
+
+    def clear(self) -> None:
+        """Go back to no rounds."""
+
+    def steps(self, system: System) -> list[Step]:
+        """Those that take a round in."""
+
+
+def checked_metrics(names: Iterable[str] | str | None) -> tuple[str, ...]:
+    """The metrics asked for; all by default."""
+    if names is None:
+        return METRICS
+    listed = [names] if isinstance(names, str) or not np.iterable(names) else names
+    return tuple(dict.fromkeys(checks.one_of("metric", name, METRICS) for name in listed))
+
+
+class Meter(Programmed):
+    """Measures a system's play in the rounds of a plan, whose end may be `NEVER`.
+
+    Each metric gives an array over copies, NaN where it is undefined. Besides `METRICS`, ``names``
+    may ask for "agent_costs" and "agent_switching".
+    """
+
+    def __init__(
+        self, system: System, names: Iterable[str], plan: Plan, reference: Reference | None = None
+    ) -> None:
+        self.system, self.names, self.plan = system, tuple(names), plan
+        self.reference = reference or OneGame(system.timeline)
+        self._copies, self.totals = system.layout.copies, Totals.new(system)
+        needed = {kind for name in self.names for kind in _NEEDS[name]}
+        self.parts: dict[type, Any] = {type(each): each for each in self._accumulators(needed)}
+        if plan.history:
+            self.parts[History] = History.new(system, plan, self.totals, self.parts.get(Regrets))
+        followed = Lyapunov in needed and system.deterministic and plan.end < NEVER
+        self._lyapunov = Lyapunov(system, plan) if followed else None
+        self.clear()
+
+    def _accumulators(self, needed: set[type]) -> Iterator[Accumulator]:
+        system, plan = self.system, self.plan
+        yield self.totals
+        if Regrets in needed and system.loading.by_link:
+            needed.add(Payments)
+        yield from (kind.new(system) for kind in (Regrets, Payments, Moves) if kind in needed)  # type: ignore[attr-defined]
+        if Motion in needed:
+            yield Motion.new(system, verdict.STRETCHES if "verdict" in self.names else 2)
+        if Recent in needed or plan.samples:
+            whole = plan.samples > 2 * periods.MAX_LAG or {"period", "verdict"} & set(self.names)
+            rows = periods.WINDOW if whole else 2 * periods.MAX_LAG
+            yield Recent.new(system, rows, plan.end - rows if plan.end < NEVER else 0)
+
+    @property
+    def rounds(self) -> int:
+        """The number of rounds taken in."""
+        return int(self.totals.rounds[0])
+
+    @property
+    def needs_all_costs(self) -> bool:
+        """Whether every route must be priced for every agent."""
+        return Regrets in self.parts
+
+    def clear(self) -> None:
+        """Forget all rounds."""
+        for part in self.parts.values():
+            part.clear()
+        self._remembered: dict[Any, Any] = {}
+
+    def reading(self) -> list[Step]:
+        """The steps of a measured round."""
+        return [step for part in self.parts.values() for step in part.steps(self.system)]
+
+    def following(self) -> list[Step]:
+        """The steps of every round, the burn-in's too."""
+        return self._lyapunov.steps() if self._lyapunov else []
+
+    def open_routes(self) -> None:
+        """Keep up with routes that have opened."""
+        if self._lyapunov:
+            self._lyapunov.rebuild()
+
+    def check(self) -> None:
+        """Pass on an interruption that the loop could not."""
+        if self._lyapunov:
+            self._lyapunov.check()
+
+    def take_round(self) -> None:
+        """Take in the round that has just been played without this meter."""
+        self._replay.run(self.system.round - 1, self.system.round)
+
+    @cached_property
+    def _replay(self) -> Program:
+        pricing = self.system.loading.pricing(self.needs_all_costs)
+        return program_of([*pricing, *self.reading()], self.system.layout.blocks)
+
+    def values(self, name: str) -> list[Any]:
+        """A metric of each copy, as plain Python; None where it is undefined."""
+        values = plain(getattr(self, name)())
+        return [each and int(each) for each in values] if name == "period" else values
+
+    def value(self, name: str) -> Any:
+        """That of the first copy."""
+        return self.values(name)[0]
+
+    def summaries(self) -> list[dict[str, Any]]:
+        """The `values` of the wanted metrics, for each copy."""
+        values = {name: self.values(name) for name in self.names if name in METRICS}
+        if {"cost_ratio", "price_of_anarchy"} & values.keys():
+            values["benchmark"] = [self.reference.label] * self._copies
+        return [{name: each[copy] for name, each in values.items()} for copy in range(self._copies)]
+
+    def summary(self) -> dict[str, Any]:
+        """The first copy's."""
+        return self.summaries()[0]
+
+    def regret(self) -> Floats:
+        regrets, totals = self.parts[Regrets], np.empty(self._copies)
+        if self.system.loading.by_link:
+            totals = self.system.loading.network_regret(regrets.totals, self.parts[Payments].paid)
+        else:
+            read_regret(self._regrets, totals)
+        return totals / self.totals.demand
+
+    @cached_property
+    def _regrets(self) -> Bundle[Any]:
+        return Bundle((self.system.agents, self.parts[Regrets]))
+
+    def social_cost(self) -> Floats:
+        """The mean social cost."""
+        return self.totals.social_cost / self.rounds
+
+    def cost_ratio(self) -> Floats:
+        least = self.reference.total_optimum(self.plan.burn_in, self._stop)
+        return self._by_copy(over(self.totals.social_cost, least))
+
+    def price_of_anarchy(self) -> Floats:
+        return self._by_copy(self.reference.price_of_anarchy())
+
+    def nash_gap(self) -> Floats:
+        return self.system.loading.nash_gaps()
+
+    def potential_gap(self) -> Floats:
+        return self._by_copy(np.maximum(0.0, self.reference.potential_gaps(self.mean_link_flows())))
+
+    def flow_variance(self) -> Floats:
+        squares = self.system.loading.by_copy(self.parts[Motion].squares)
+        return self._by_copy(squares.sum(axis=1) / (squares.shape[1] * self.totals.demand))
+
+    def amplitude(self) -> Floats:
+        low, high = self.parts[Motion].ranges()
+        return self._by_copy(
+            (high.max(axis=0) - low.min(axis=0)).reshape(-1, self._copies).max(axis=0)
+        )
+
+    def lyapunov(self) -> Floats:
+        if not self._lyapunov:
+            return self._by_copy(np.nan)
+        if self.rounds not in self._remembered:
+            lags = np.empty(self._copies, np.int64)
+            periods.find_lags(*self._window(), lags)
+            self._remembered = {
+                self.rounds: self._lyapunov.exponents(lags, self.system.loading.lulls)
+            }
+        return self._by_copy(self._remembered[self.rounds].copy())
+
+    def period(self) -> Floats:
+        found = np.empty(self._copies)
+        periods.find_periods(*self._window(), found)
+        return found
+
+    def verdict(self) -> Any:
+        if self.rounds < verdict.FEWEST_ROUNDS:
+            return np.full(self._copies, "undecided")
+        system, found, never = self.system, self.period(), np.zeros(self._copies, bool)
+        lulls: Bools = system.loading.lulls() & (found == 1) if (found == 1).any() else never
+        chaotic = repelled = never
+        if self._lyapunov:
+            chaotic = self._lyapunov.chaotic()
+            repelled = np.where(
+                found == 1, self.lyapunov() > verdict.UNSTABLE, self._lyapunov.repelled()
+            )
+        recent = self.parts[Recent].last(min(64, self.rounds // 2), self._stop, self._copies)
+        ranges = (each.reshape(len(each), -1, self._copies) for each in self.parts[Motion].ranges())
+        trend = verdict.trend_of(*(each.swapaxes(1, 2) for each in (*ranges, recent)))
+        sampled = system.timeline.game.atomic or not system.deterministic
+        return verdict.verdicts(found, lulls, repelled, chaotic, sampled, trend)
+
+    def mean_link_flows(self) -> Floats:
+        mean = self.system.loading.by_copy(self.parts[Motion].mean)
+        return mean * (self.totals.demand / self.rounds)[:, None]
+
+    def attractor(self, link: int) -> Floats:
+        """A link's load in the plan's samples, as a share of total demand, [copy, round]."""
+        return (
+            self.parts[Recent].last(self.plan.samples, self._stop, self._copies)[:, link].T.copy()
+        )  # type: ignore[no-any-return]
+
+    def agent_demands(self) -> Floats:
+        """Each agent's demand, summed over the rounds, [copy, agent]."""
+        loading = self.system.loading
+        factors = self.system.timeline.demand_factors(self.plan.burn_in, self._stop)
+        return loading.by_copy(loading.weights * factors[loading.pairs, None])
+
+    def agent_regrets(self) -> Floats:
+        """Each agent's regret, per round and unit of its demand, [copy, agent]."""
+        totals = self.system.layout.unpack(self.parts[Regrets].totals, -np.inf).max(axis=2)
+        return self._by_copy(totals / self.agent_demands())
+
+    def agent_costs(self) -> Floats:
+        """Each agent's mean cost, tolls included, per unit of its demand, [copy, agent]."""
+        return self.system.layout.unpack_row(self.parts[Payments].paid) / self.agent_demands()
+
+    def agent_switching(self) -> Floats:
+        """The mean share of each agent's demand that changed route, [copy, agent]."""
+        return self.system.layout.unpack_row(self.parts[Moves].moved) / max(1, self.rounds - 1)
+
+    @property
+    def _stop(self) -> int:
+        return self.plan.burn_in + self.rounds
+
+    def _window(self) -> tuple[Floats, int, int]:
+        return self.parts[Recent].ring, self._stop - 1, periods.window_of(self.rounds)
+
+    def _by_copy(self, values: Any) -> Floats:
+        return values if isinstance(values, np.ndarray) else np.full(self._copies, values)
+
+
+def over(costs: Any, least: Any) -> Any:
+    """``costs / least``; NaN where the least cost is 0 or unknown."""
+    return costs / np.where(least > 0, least, np.nan)
+
+
+def plain(by_copy: Any) -> list[Any]:
+    """Each copy's figure as a Python number or text, or None for NaN. A row stays an array."""
+    if by_copy.ndim > 1:
+        return list(by_copy)
+    return [None if isinstance(v, float) and math.isnan(v) else v for v in by_copy.tolist()]

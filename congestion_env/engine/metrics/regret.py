@@ -1,0 +1,91 @@
+"""Regret: the cost paid, minus that of the best fixed route in hindsight."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from congestion_env.arrays import Floats, aligned_zeros
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import inline, kernel, step_kernel
+from congestion_env.compiled.maths import larger
+from congestion_env.compiled.pointers import view
+from congestion_env.engine.agents import AgentArrays, block_at, by_column, by_route, rows_of, width
+from congestion_env.engine.stages import Stage, Step, kernel_step
+from congestion_env.engine.system import System
+
+# Agents are summed in this many interleaved parts, which vectorises, whatever the blocks' sizes.
+_PARTS = 32
+
+
+class Regrets(NamedTuple):
+    """Weight × regret against each route over its open rounds; -inf until it has had one."""
+
+    totals: Floats  # packed, [route, column]
+    parts: Floats  # [part, copy]: working space
+    unopened: float
+
+    @classmethod
+    def new(cls, system: System) -> "Regrets":
+        agents, layout = system.agents, system.layout
+        parts = aligned_zeros(min(_PARTS, layout.size) * layout.copies)
+        return cls(aligned_zeros(agents.shares.size), parts, -np.inf if agents.open.size else 0.0)
+
+    def clear(self) -> None:
+        self.totals[:] = self.unopened
+
+    def steps(self, system: System) -> list[Step]:
+        return [kernel_step(Stage.MEASURE, _add, (system.agents, self.totals))]
+
+
+@step_kernel
+def _add(bundle: Bundle[tuple[AgentArrays, Floats]], round: int, index: int) -> None:
+    agents, packed = bundle.contents
+    block = block_at(agents, index)
+    totals, costs = by_route(packed, block), rows_of(agents.costs, block.routes, block)
+    paid, weight = by_column(agents.paid, block), by_column(agents.weight, block)
+    offered = by_route(agents.open, block)
+    for route in range(block.routes):
+        if agents.open.size:
+            for column in range(block.columns):
+                before = totals[route, column]
+                after = (before if before > -np.inf else 0.0) + weight[column] * (
+                    paid[column] - costs[route, column]
+                )
+                totals[route, column] = after if offered[route, column] else before
+        else:
+            for column in range(block.columns):
+                totals[route, column] += weight[column] * (paid[column] - costs[route, column])
+
+
+@kernel
+def read_regret(bundle: Bundle[tuple[AgentArrays, Regrets]], sums: Floats) -> None:
+    """`sum_regret`, from Python."""
+    sum_regret(*bundle.contents, sums)
+
+
+@inline
+def sum_regret(agents: AgentArrays, regrets: Regrets, sums: Floats) -> None:
+    """Each copy's sum over agents of weight × regret against the agent's best route."""
+    copies, parts = width(agents.copies), regrets.parts
+    for entry in range(parts.size):
+        parts[entry] = 0.0
+    for index in range(agents.blocks.size):
+        block = block_at(agents, index)
+        totals, worst = by_route(regrets.totals, block), view(agents.work, 0, (block.columns,))
+        for column in range(block.columns):
+            worst[column] = larger(totals[0, column], totals[block.routes - 1, column])
+        for route in range(1, block.routes - 1):
+            for column in range(block.columns):
+                worst[column] = larger(totals[route, column], worst[column])
+        done, place = 0, block.agent % _PARTS * copies
+        while done < block.columns:
+            size = min(parts.size - place, block.columns - done)
+            own, added = view(parts, place, (size,)), view(worst, done, (size,))
+            for entry in range(size):
+                own[entry] += added[entry]
+            done, place = done + size, 0
+    for copy in range(copies):
+        sums[copy] = 0.0
+    for part in range(parts.size // copies):
+        for copy in range(copies):
+            sums[copy] += parts[part * copies + copy]

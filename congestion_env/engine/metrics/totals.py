@@ -1,0 +1,52 @@
+"""The rounds seen, their demand, and their social cost."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from congestion_env.arrays import Floats, Ints, aligned_zeros
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import step_kernel
+from congestion_env.engine.agents import width
+from congestion_env.engine.loadings.loading import Traffic
+from congestion_env.engine.stages import Stage, Step, kernel_step
+from congestion_env.engine.system import System
+from congestion_env.routes.tree import at
+
+
+class Totals(NamedTuple):
+    """Every meter has these. Their step comes first at the round's end, so others can read them."""
+
+    rounds: Ints  # [1]
+    demand: Floats  # [copy]
+    latest: Floats  # [copy]: the last round's Σ load·cost
+    social_cost: Floats  # [copy]: the sum of those
+    error: Floats  # [copy]: and its rounding error (Kahan)
+
+    @classmethod
+    def new(cls, system: System) -> "Totals":
+        return cls(np.zeros(1, np.int64), *(aligned_zeros(system.layout.copies) for _ in range(4)))
+
+    def clear(self) -> None:
+        for array in self:
+            array[:] = 0
+
+    def steps(self, system: System) -> list[Step]:
+        return [kernel_step(Stage.END, _add, (system.agents.copies, system.loading.traffic, self))]
+
+
+@step_kernel
+def _add(bundle: Bundle[tuple[int | None, Traffic, Totals]], round: int, _: int) -> None:
+    some, (loads, _paid, costs, demand), totals = bundle.contents
+    copies, latest = width(some), totals.latest
+    totals.rounds[0] += 1
+    for copy in range(copies):
+        totals.demand[copy] += demand[copy]
+        latest[copy] = 0.0
+    for link in range(loads.size // copies):
+        for copy in range(copies):
+            latest[copy] += loads[at(link, copies, copy)] * costs[at(link, copies, copy)]
+    for copy in range(copies):
+        before, added = totals.social_cost[copy], latest[copy] - totals.error[copy]
+        totals.social_cost[copy] = before + added
+        totals.error[copy] = (totals.social_cost[copy] - before) - added

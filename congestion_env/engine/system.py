@@ -1,0 +1,240 @@
+"""All that moves in a round: learners, the traffic that they make, and the feedback between."""
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from congestion_env.arrays import Bools, Floats, Ints, Keys
+from congestion_env.checks import InputError
+from congestion_env.compiled.formula_kernel import Place
+from congestion_env.compiled.program import Program
+from congestion_env.compiled.random import agent_keys
+from congestion_env.engine.agents import Heard
+from congestion_env.engine.config import Copies, RunConfig
+from congestion_env.engine.groups import Group
+from congestion_env.engine.layout import Batch
+from congestion_env.engine.learner_steps import LearnerSteps
+from congestion_env.engine.loadings.choice import loading_for
+from congestion_env.engine.nudge import Nudge, link_errors, new_nudge
+from congestion_env.engine.population import Population
+from congestion_env.engine.relay import new_relay
+from congestion_env.engine.stages import Step, program_of
+from congestion_env.engine.starts import PERTURBATION, start_shares
+from congestion_env.engine.timeline import Timeline
+from congestion_env.learning.additivity import check_additive
+from congestion_env.learning.contract import Setting
+from congestion_env.learning.rule import Rule
+from congestion_env.learning.scales import cost_scale
+
+# A run from a start that the user chose is nudged by little more than rounding.
+_FAINT = 1e-12
+
+
+class System:
+    """Copies of a game in play, with nothing to measure them.
+
+    Args:
+        horizon: The number of rounds that learners are told will be played.
+        groups: Each agent's learner, by position; the first for all by default.
+
+    Attributes:
+        round: The coming one.
+        learners: Each group's learner in the first copy, by name.
+    """
+
+    def __init__(
+        self,
+        timeline: Timeline,
+        config: RunConfig,
+        copies: Copies,
+        horizon: int,
+        groups: Ints | None = None,
+    ) -> None:
+        self.timeline, self.config, self.groups = timeline, config, groups
+        self.learners, self.seeds, self.round = dict(copies.learners[0]), copies.seeds, 0
+        kind = loading_for(timeline.game)
+        members = [self._group(n, name, copies, kind) for n, name in enumerate(self.learners)]
+        whole = [number for number, group in enumerate(members) if group.in_numpy]
+        self.loading = loading = kind(timeline, copies, groups, [g.model for g in members], whole)
+        self.layout, self.agents = loading.layout, loading.agents
+        given = copies.starts or [config.start]
+        distinct = {id(start): start for start in given}
+        self._starts = [kind.checked_start(timeline, start) for start in distinct.values()]
+        order = {key: index for index, key in enumerate(distinct)}
+        self._start_of = np.broadcast_to([order[id(start)] for start in given], self.seeds.size)
+        relayed = config.noise or config.delay
+        self.relay = (
+            new_relay(self.agents, self.layout, config.noise, config.delay) if relayed else None
+        )
+        self.nudge: Nudge | None = None
+        self._begin(horizon)
+        if kind.by_link:
+            self._check_additive(members)
+        self.population = Population(members, self.layout, self._setting)
+
+    @property
+    def heard(self) -> Heard:
+        """Where learners read what they played and paid."""
+        agents = self.agents
+        return self.relay.heard if self.relay else Heard(agents.shares, agents.route, agents.paid)
+
+    @property
+    def averaged(self) -> bool:
+        """Whether learners are told costs that no draw of a route affects."""
+        return not self.timeline.game.atomic or set(self.loading.models) == {"expected"}
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether chance plays no part in how the learners' state moves."""
+        declared = all(group.traits.deterministic for group in self.population.groups)
+        return self.averaged and declared and not self.config.noise
+
+    def reset(self, seeds: Keys, horizon: int) -> None:
+        """Start again under other seeds, in the same arrays."""
+        self.seeds = seeds
+        for array in (
+            *self.loading.traffic[:3],
+            *((self.relay.waiting, self.relay.routes) if self.relay else ()),
+        ):
+            array[:] = 0
+        self.loading.conditions.reset()
+        self._begin(horizon)
+        self.population.reset(self._setting)
+
+    def learner_steps(self, more: Mapping[Any, Place] | None = None) -> LearnerSteps:
+        """What makes the steps of the learners, whose formulas may name ``more`` arrays."""
+        uses = [self.loading.uses(batch) for batch in self.layout.batches]
+        return LearnerSteps(self.population, self.agents, self.heard, self.config.delay, uses, more)
+
+    def hearing(self) -> Iterator[Step]:
+        """The steps that bring feedback to the learners."""
+        if self.relay:
+            yield self.relay.step(self.agents)
+        if self.nudge:
+            learning = [group.learner is not None for group in self.population.groups]
+            blocks = np.flatnonzero(np.take(learning, self.layout.group))
+            yield self.nudge.step(self.agents, self.heard, blocks)
+
+    def program(
+        self, more: Iterable[Step] = (), in_full: bool = False, frozen: bool = False
+    ) -> Program:
+        """A round, with ``more`` steps. It holds until routes next open.
+
+        Args:
+            in_full: Price every route for every agent, whatever it is told.
+            frozen: Keep the conditions as they are.
+        """
+        loading, learners, traffic = self.loading, self.learner_steps(), self.loading.traffic
+        steps = [
+            *learners.choosing(),
+            *loading.moving(),
+            *loading.conditions.steps(traffic.loads, traffic.real_costs, frozen),
+            *loading.pricing(in_full),
+            *loading.telling(),
+            *self.hearing(),
+            *learners.learning(),
+        ]
+        return program_of([*steps, *more], self.layout.blocks)
+
+    def open_routes(self) -> bool:
+        """Offer the coming round's routes. Returns whether they have changed."""
+        if self.round < self.next_opening:
+            return False
+        before = self.agents.open.copy()
+        self._offer()
+        if before.size:
+            self.population.admit(before, self.agents.open & ~before)
+        return True
+
+    def memories(self) -> list[Floats]:
+        """All that carries over between rounds."""
+        return [self.population.state, *([self.relay.waiting.ravel()] if self.relay else [])]
+
+    def stretches(self) -> list[Ints]:
+        """The part of each of those that play changes, as in `Population.memory`."""
+        timeline = self.timeline
+        own = self.population.memory(cost_scale(timeline.loaded), timeline.game.atomic)
+        return [own, *([self.relay.memory()] if self.relay else [])]
+
+    def fork(self) -> Self:
+        """An independent system in this one's state."""
+        timeline = self.timeline
+        constant = [
+            timeline,
+            timeline.game,
+            timeline.loaded,
+            self.layout,
+            self.config,
+            self.learners,
+        ]
+        constant += [*self.population.groups, *self.loading.constants()]
+        return copy.deepcopy(self, {id(each): each for each in constant})
+
+    def nudge_of(self, rounds: Ints, sizes: Floats) -> Nudge:
+        """A nudge in these rounds, by up to each copy's size on each link."""
+        errors = sizes * link_errors(self.seeds, self.timeline.game.links)
+        return new_nudge(rounds, self.loading.along_options(errors))
+
+    def _group(self, number: int, name: str, copies: Copies, kind: Any) -> Group:
+        timeline, learners = self.timeline, [each[name] for each in copies.learners]
+        pairs = kind.agent_pairs(timeline)
+        own = (
+            np.arange(pairs.size) if self.groups is None else np.flatnonzero(self.groups == number)
+        )
+        # Among steered agents, learners get the richest feedback that they accept.
+        among_steered = learners[0] is not None and any(v is None for v in self.learners.values())
+        offered = None if among_steered else self.config.feedback
+        nature = {"atomic": timeline.game.atomic, "masked": kind.masked(timeline)}
+        return Group(learners, own, pairs, offered, **nature, by_link=kind.by_link)
+
+    def _check_additive(self, members: list[Group]) -> None:
+        if len(members) > 1:
+            raise InputError("routes='implicit' needs one learner whose scores add up over links")
+        alone, keys = np.zeros(1, np.int64), self.agents.keys[:1]
+        check_additive(
+            *self.learners.values(),
+            lambda start: Setting(self.timeline, alone, alone, start, self._horizon, keys),
+        )
+
+    def _begin(self, horizon: int) -> None:
+        self.round, self._horizon = 0, horizon
+        self.agents.keys[:] = self.layout.pack_row(agent_keys(self.seeds, self.layout.size))
+        self._offer()
+        if self.averaged and not self.timeline.steady:
+            chosen = np.array(
+                [not isinstance(s, str | None) or s == "uniform" for s in self._starts]
+            )
+            sizes = np.where(chosen[self._start_of], _FAINT, PERTURBATION)
+            rounds = self.timeline.changes + self.config.delay
+            fresh = self.nudge_of(rounds, sizes * cost_scale(self.timeline.loaded))
+            self.nudge = self.nudge or fresh
+            self.nudge.amounts[:], self.nudge.passed[:] = fresh.amounts, 0
+
+    def _offer(self) -> None:
+        self.loading.open_routes(self.round)
+        later = self.loading.openings[self.loading.openings > self.round]
+        self.next_opening = int(later[0]) if later.size else 2**63
+
+    def _setting(self, batch: Batch) -> tuple[Setting, Bools | None]:
+        layout, agents = self.layout, self.agents
+        keys = layout.read(agents.keys, layout.column_starts, batch, 1)[0]
+        positions = batch.agents.repeat(layout.copies)
+        offered = None
+        if agents.open.size:
+            offered = layout.read(agents.open, layout.entry_starts, batch, batch.routes)
+        shares = np.empty((batch.routes, keys.size))
+        mask = np.broadcast_to(True if offered is None else offered, shares.shape)
+        which = np.tile(self._start_of, batch.agents.size)
+        for index, start in enumerate(self._starts):
+            own: Any = slice(None) if len(self._starts) == 1 else which == index
+            shares[:, own] = start_shares(start, positions[own], keys[own], mask[:, own])
+        if self.loading.by_link:  # uniform play over routes is a weight of 1 on every link
+            shares *= batch.routes
+        elif offered is not None and not isinstance(
+            list(self.learners.values())[batch.group], Rule
+        ):
+            shares /= shares.sum(axis=0)
+        pairs = self.loading.pairs[positions]
+        return Setting(self.timeline, positions, pairs, shares, self._horizon, keys), offered

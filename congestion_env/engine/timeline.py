@@ -1,0 +1,200 @@
+"""A game under a scenario: the conditions in force in each round, and their benchmarks."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from congestion_env import checks
+from congestion_env.arrays import Floats, Ints, offsets
+from congestion_env.checks import InputError
+from congestion_env.games.costs import PowerSum, Table
+from congestion_env.games.game import Game, checked_game
+from congestion_env.games.link_costs import LinkCosts
+from congestion_env.games.scenario import Altered, Scenario, Track, track
+from congestion_env.routes.local_links import LocalLinks, local_links
+from congestion_env.routes.route_set import RouteSet, route_set, routes_opening
+from congestion_env.solution import ATOMIC, solve
+from congestion_env.wardrop.copies import optimum_costs
+from congestion_env.wardrop.demand_curve import demand_curve
+
+# This many changes of conditions can each open routes at once. Later ones wait ever longer.
+_PROMPT_CHANGES = 32
+
+
+class Timeline:
+    """A scenario, checked against a game. A phase is a stretch of rounds without a change.
+
+    For a variant of a game, ``loaded`` is the original, from which learners take their defaults,
+    and ``routes`` may be a route set that several variants share.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        scenario: Scenario | None = None,
+        loaded: Game | None = None,
+        routes: RouteSet | None = None,
+    ) -> None:
+        self.game, self.loaded = checked_game(game), loaded or game
+        if routes:
+            self.routes = routes
+        if not isinstance(scenario, Scenario | None):
+            raise InputError(f"scenario must be a Scenario, not {scenario!r}")
+        self.static, given = scenario is None, scenario or Scenario()
+        self.marginal_tolls = isinstance(given.tolls, str)
+        if self.marginal_tolls:
+            checks.one_of("tolls", given.tolls, ["marginal"])
+        self.tolled = given.tolls is not None
+        self.demand = track("demand", given.demand, game.pairs, 1.0)
+        self.capacity = track("capacity", given.capacity, game.links, 1.0)
+        self.extra_costs = track("extra_costs", given.extra_costs, game.links, 0.0)
+        self.tolls = track("tolls", None if self.marginal_tolls else given.tolls, game.links, 0.0)
+        self._real = self.demand, self.capacity, self.extra_costs
+        self._starts = np.unique(np.concatenate([each.starts for each in self._real]))
+        self._least: Floats = np.empty(0)  # the optimum of each phase so far
+        counted = game.atomic and any(isinstance(f, Table) for f in game.costs.functions)
+        if counted and not (given.demand is given.capacity is None):
+            raise InputError("a cost table counts players, so demand and capacity cannot change")
+        self.worst = self._worst()
+
+    def _worst(self) -> Game:
+        """The game with all conditions at their worst, and tolls. Making it checks the costs."""
+        if self.static:
+            return self.game
+        extra = self.extra_costs.values.max(axis=0) + self.tolls.values.max(axis=0)
+        demand, capacity = self.demand.values.max(axis=0), self.capacity.values.min(axis=0)
+        return self._variant(demand, capacity, extra, self.marginal_tolls)
+
+    @cached_property
+    def routes(self) -> RouteSet:
+        """Every route of the run. "auto" ones open as the conditions call for them."""
+        if self.static or self.game.routes != "auto":
+            return route_set(self.game)
+        return routes_opening(self.game, self.milestones)
+
+    @cached_property
+    def changes(self) -> Ints:
+        """The rounds in which conditions differ from those of the round before."""
+        tracks = (*self._real, self.tolls)
+        changed = [each.starts[1:][np.diff(each.values, axis=0).any(axis=1)] for each in tracks]
+        return np.unique(np.concatenate(changed))
+
+    @cached_property
+    def milestones(self) -> list[tuple[int, Game]]:
+        """The game as loaded, and then its variants from the rounds at which routes may open.
+
+        Those rounds depend on earlier conditions alone, so the future never shows in the past.
+        """
+        return [(0, self.game), *self._variants_on_the_way()]
+
+    def _variants_on_the_way(self) -> Iterator[tuple[int, Game]]:
+        round, looks = 0, 0
+        while not self.static:
+            demand, capacity, extra, tolls = (_value(t, round) for t in (*self._real, self.tolls))
+            normal = (demand == 1).all() and (capacity == 1).all() and not extra.any()
+            yield round, self.game if normal else self._variant(demand, capacity, extra)
+            if tolls.any():
+                yield round, self._variant(demand, capacity, extra + tolls)
+            following = self.changes.searchsorted(round, side="right")
+            if following == self.changes.size:
+                return
+            looks += 1
+            wait = looks**2 // _PROMPT_CHANGES if looks > _PROMPT_CHANGES else 0
+            round = max(int(self.changes[following]), round + wait)
+
+    @cached_property
+    def local_links(self) -> LocalLinks:
+        """Each pair's numbering of the links of its routes."""
+        return local_links(self.routes.flat)
+
+    @property
+    def steady(self) -> bool:
+        """Whether the same conditions hold in every round."""
+        return not self.changes.size
+
+    @cached_property
+    def benchmarked(self) -> Game:
+        """The game as played, without tolls; or as loaded, if it changes along the way."""
+        if self.static or self._starts.size > 1:
+            return self.game
+        return self._variant(
+            self.demand.values[0], self.capacity.values[0], self.extra_costs.values[0]
+        )
+
+    def demand_factors(self, first: int, stop: int) -> Floats:
+        """Each pair's demand factor, summed over the rounds from ``first`` up to ``stop``."""
+        lengths: Any = np.diff(np.clip(self.demand.starts, first, stop), append=stop)
+        return np.broadcast_to(lengths @ self.demand.values, self.game.pairs)
+
+    def optimum_costs(self, rounds: Ints | int) -> Any:
+        """The least social cost in each of ``rounds``; NaN where it is not known."""
+        phases = self._starts.searchsorted(rounds, side="right") - 1
+        self._solve_up_to(int(phases.max()) + 1)
+        return self._least[phases]
+
+    def total_optimum(self, first: int, stops: Ints | int) -> Any:
+        """The least social cost, summed over the rounds from ``first`` up to each of ``stops``."""
+        latest = self.optimum_costs(stops - 1)
+        if self._starts.size == 1:
+            return latest * (stops - first)
+        starts = np.maximum(self._starts[: self._least.size], first)
+        before = np.r_[0.0, np.cumsum(np.diff(starts) * self._least[:-1])]
+        phases = self._starts.searchsorted(stops - 1, side="right") - 1
+        return before[phases] + latest * (stops - starts[phases])
+
+    def equilibrium_cost(self, first: int, stop: int) -> float | None:
+        """What a unit of demand pays if each of these rounds is at its own equilibrium."""
+        starts = np.union1d(self._starts, self.tolls.starts)
+        lengths, paid = np.diff(np.clip(starts, first, stop), append=stop), 0.0
+        for start, length in zip(starts[lengths > 0], lengths[lengths > 0], strict=True):
+            demand, capacity, extra, tolls = (_value(t, start) for t in (*self._real, self.tolls))
+            game = self.game
+            if not self.static:
+                game = self._variant(demand, capacity, extra + tolls, self.marginal_tolls)
+            if (cost := solve(game).equilibrium_cost) is None:
+                return None
+            paid += length * cost
+        return float(paid / (self.demand_factors(first, stop) @ self.game.demand)) or None
+
+    def _solve_up_to(self, phases: int) -> None:
+        if phases <= self._least.size:
+            return
+        # Solving ahead, by doubling, keeps a step-by-step caller's work linear.
+        rounds = self._starts[self._least.size : max(phases, 2 * self._least.size)]
+        game, (demand, capacity, extra) = self.game, self._real
+        unaltered = (capacity.values == 1).all() and not extra.values.any()
+        values = [_value(each, rounds) for each in self._real]
+        fluid = not self.static and solve(game).benchmark != ATOMIC
+        found: Any
+        if self.static:
+            found = [solve(game).optimum_cost]
+        elif fluid and unaltered and demand.values.shape[1] == 1:
+            found = demand_curve(game, values[0][:, 0] * game.total_demand).optimum_cost
+        else:
+            distinct, place = np.unique(np.hstack(values), axis=0, return_inverse=True)
+            demands, factors, extras = np.split(
+                distinct, offsets([len(v.T) for v in values])[1:-1], axis=1
+            )
+            if fluid and all(isinstance(cost, PowerSum) for cost in game.costs.functions):
+                found = optimum_costs(game, demands, factors, extras)[place]
+            else:
+                variants = map(self._variant, demands, factors, extras)
+                found = np.array([solve(each).optimum_cost for each in variants], float)[place]
+        self._least = np.r_[self._least, np.array(found, float)]
+
+    def _variant(
+        self, demand: Floats, capacity: Floats, extra: Floats, marginal: bool = False
+    ) -> Game:
+        game = self.game
+        functions = (game.costs.marginal if marginal else game.costs).functions
+        stretches, extras = (
+            np.broadcast_to(each, game.links).tolist() for each in (capacity, extra)
+        )
+        return game.under(LinkCosts(map(Altered, functions, stretches, extras)), demand)
+
+
+def _value(schedule: Track, rounds: Ints | int) -> Floats:
+    values: Floats = schedule.values[schedule.starts.searchsorted(rounds, side="right") - 1]
+    return values

@@ -1,0 +1,1 @@
+"""What a learner is: the contract, rules written as formulas, and their default rates."""

@@ -1,0 +1,117 @@
+"""A game's units of cost, from which learners take their default rates.
+
+They come from the routes on offer, never from the solved flows or costs.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from congestion_env.games.game import Game
+from congestion_env.games.memory import per_traffic
+from congestion_env.learning.primitives import centred, projection, softmax
+from congestion_env.routes.route_set import RouteSet, route_set
+from congestion_env.wardrop.solver import known_flows
+
+_TRIAL_ROUNDS = 64
+# Where costs barely depend on load any rate converges; stop at this many over the cost scale.
+_FASTEST = 100.0
+
+
+@per_traffic
+def _routes(game: Game) -> RouteSet:
+    """The game's routes. Where they are implicit, those that its subgraphs are built around."""
+    return RouteSet(known_flows(game)[0].routes, game.links) if game.implicit else route_set(game)
+
+
+@per_traffic
+def cost_scale(game: Game) -> float:
+    """A typical cost of a route: the mean cost when every agent plays uniformly."""
+    return (
+        game.costs.social_cost(_routes(game).uniform_loads(game.demand)) / game.total_demand or 1.0
+    )
+
+
+@per_traffic
+def cost_bound(game: Game) -> float:
+    """M, a cost that no route can exceed: each link's when all that can use it do."""
+    routes = _routes(game)
+    return float(routes.route_costs(game.costs(routes.peak_loads(game.demand))).max()) or 1.0
+
+
+@per_traffic
+def cost_range(game: Game) -> float:
+    """A cost that play seldom exceeds: at most four times the dearest under uniform play."""
+    routes = _routes(game)
+    dearest = float(routes.route_costs(game.costs(_routes(game).uniform_loads(game.demand))).max())
+    return min(cost_bound(game), 4 * dearest) or 1.0
+
+
+@per_traffic
+def default_rate(game: Game) -> float:
+    """A rate at which Hedge converges on this game, whatever its unit of cost."""
+    return _settling_rate(game, euclidean=False)
+
+
+@per_traffic
+def default_euclidean_rate(game: Game) -> float:
+    """The same for projected gradient descent on each agent's shares."""
+    return _settling_rate(game, euclidean=True)
+
+
+@per_traffic
+def default_precision(game: Game) -> float:
+    """A precision at which logit response settles, near uniform play, where L is larger."""
+    loads, routes = _routes(game).uniform_loads(game.demand), _routes(game)
+    slopes = game.costs.slopes(np.maximum(loads, 1e-6 * game.total_demand))
+    return 0.5 / max(float(routes.route_costs(slopes * loads).max()), 1 / default_rate(game))
+
+
+def _settling_rate(game: Game, euclidean: bool) -> float:
+    """A rate η that keeps η·L ≤ 1 late in a short trial, where L bounds the local sensitivity.
+
+    Stability is lost at η·λ = 2 for an eigenvalue λ ≤ L, so the margin is two at least. A trial
+    whose step adapts suggests the rate; it is then halved until a trial at that rate passes,
+    since a steep cost can trap a locally stable rate in a wide cycle.
+    """
+    least = cost_scale(game) / _FASTEST
+    rate = 0.9 / max(least, *_trial(game, euclidean, None, least))
+    while rate * max(_trial(game, euclidean, rate, least)) > 1:
+        rate /= 2
+    return float(f"{rate:.3g}")
+
+
+def _trial(game: Game, euclidean: bool, rate: float | None, least: float) -> Iterator[float]:
+    """L in each round of the second half of play from uniform, at ``rate`` or else at 1/L.
+
+    The linearised update has eigenvalues below those of M = A·diag(c')·Aᵀ·diag(f), where A is
+    the incidence of routes, and f their flows under Hedge or their pairs' demands under
+    projection. For any u > 0, L = max (M·u)/u bounds them (Collatz and Wielandt), and a step of
+    power iteration in each round tightens it.
+    """
+    routes = _routes(game)
+    place = np.arange(routes.pair.size) - routes.flat.first_route[routes.pair], routes.pair
+    scores = np.full((routes.counts.max(), game.pairs), -np.inf)
+    own, probe, demands = (
+        np.zeros(routes.pair.size),
+        np.ones(routes.pair.size),
+        game.demand[routes.pair],
+    )
+    for round in range(_TRIAL_ROUNDS):
+        scores[place] = own
+        weights = projection(scores) if euclidean else softmax(scores)
+        flows = demands * weights[place] / weights.sum(axis=0)[routes.pair]
+        loads = routes.link_loads(flows)
+        # Off zero, where a concave cost's slope is infinite.
+        slopes = game.costs.slopes(np.maximum(loads, 1e-6 * game.total_demand))
+        pushed = routes.route_costs(
+            slopes * routes.link_loads(probe * (demands if euclidean else flows))
+        )
+        sensitivity = float((pushed / probe).max())
+        probe = pushed / (pushed.max() or 1.0) + 0.05
+        step = rate or 1 / max(sensitivity, least)
+        own = (weights if euclidean else centred(scores))[place] - step * routes.route_costs(
+            game.costs(loads)
+        )
+        if round >= _TRIAL_ROUNDS // 2:
+            yield sensitivity

@@ -1,1 +1,0 @@
-"""The whole-run loop and its result."""
