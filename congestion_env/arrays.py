@@ -1,5 +1,7 @@
-"""Names for the array types that the package passes around."""
+"""Names for the array types that the package passes around, and helpers for them."""
 
+import copy
+from collections.abc import Mapping, MutableSequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +22,25 @@ def read_only(array: _Array) -> _Array:
     """Lock ``array`` against writes and return it."""
     array.flags.writeable = False
     return array
+
+
+def snapshot(value: Any) -> Any:
+    """``value`` with its lists, dicts and arrays copied at any depth. Other objects are shared."""
+    if isinstance(value, float | int | str):
+        return value
+    if isinstance(value, Mapping):
+        return {key: snapshot(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [snapshot(each) for each in value]
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(snapshot, value))
+    is_data = hasattr(value, "__array__") or isinstance(value, MutableSequence)
+    return copy.deepcopy(value) if is_data else value
+
+
+def snapshot_fields(frozen: Any) -> None:
+    """Make a frozen dataclass independent of the containers that it was given."""
+    vars(frozen).update(snapshot(vars(frozen)))
 
 
 def offsets(sizes: Any) -> Ints:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from congestion_env import checks
+from congestion_env.arrays import snapshot
 from congestion_env.catalogue.built_in import BUILT_IN
 from congestion_env.catalogue.public import CREDIT, fetch, public_networks
 from congestion_env.checks import InputError
@@ -41,7 +42,7 @@ def load_game(source: Any, **settings: Any) -> Game:
     if isinstance(source, str) and source in BUILT_IN:
         make = functools.partial(BUILT_IN[source], shared)
         built = checks.call_with(make, settings, source, OPTIONS)
-        built.recipe = settings | shared
+        built.recipe = snapshot(settings | shared)
         return built
     demand = shared.get("demand")
     is_table = isinstance(demand, str | os.PathLike | Mapping) or is_frame(demand)

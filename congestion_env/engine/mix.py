@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints
+from congestion_env.arrays import Floats, Ints, snapshot_fields
 from congestion_env.checks import InputError
 from congestion_env.games.game import Game
 
@@ -41,6 +41,7 @@ class Mix:
     by_agent: Sequence[str | int] | None = None
 
     def __post_init__(self) -> None:
+        snapshot_fields(self)
         if not isinstance(self.learners, Mapping | list | tuple) or not self.learners:
             raise InputError("a Mix needs a dict or list of learners")
         if sum(each is not None for each in (self.shares, self.by_pair, self.by_agent)) > 1:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints, read_only
+from congestion_env.arrays import Floats, Ints, read_only, snapshot
 from congestion_env.checks import InputError
 from congestion_env.games import cohorts, listed_routes
 from congestion_env.games.costs import Table
@@ -179,7 +179,7 @@ class Game:
             }
             if self._weights is not None and changes.keys() & _AGENTS and "demand" in options:
                 kept["demand"] = self.demand  # the weights that set it are gone
-            other.recipe = kept | changes
+            other.recipe = kept | snapshot(changes)
         if (
             other.costs is self.costs
             and "routes" not in changes

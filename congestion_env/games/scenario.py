@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints
+from congestion_env.arrays import Floats, Ints, snapshot_fields
 from congestion_env.checks import InputError
 from congestion_env.games.cost_table import POWER, Term
 from congestion_env.games.costs import Cost
@@ -40,6 +40,9 @@ class Scenario:
     capacity: Any = None
     extra_costs: Any = None
     tolls: Any = None
+
+    def __post_init__(self) -> None:
+        snapshot_fields(self)
 
 
 class Track(NamedTuple):
