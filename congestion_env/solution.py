@@ -1,24 +1,26 @@
 """A game's benchmarks together: equilibrium, optimum and the price of anarchy."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from congestion_env import checks
-from congestion_env.atomic.bounds import Bounds, quick_bounds
+from congestion_env.atomic.bounds import Bounds, dearest_known, least_cost, quick_bounds, worst_cost
 from congestion_env.atomic.coarse import worst_coarse_cost
-from congestion_env.atomic.enumeration import (
-    all_profiles,
-    equilibrium_rows,
-    least_potential,
-    listed,
-)
-from congestion_env.atomic.smoothness import smoothness_bound
+from congestion_env.atomic.enumeration import all_profiles, equilibrium_costs, least_potential
+from congestion_env.atomic.smoothness import non_atomic_bound, smoothness_bound
+from congestion_env.atomic.stand_in import players_are_small
 from congestion_env.games.game import Game, checked_game
 from congestion_env.wardrop import solver
 
-NON_ATOMIC, ATOMIC, STAND_IN = "non-atomic", "atomic", "non-atomic stand-in"
-_Flows = tuple[solver.Assignment, solver.Assignment | None]
+NON_ATOMIC, ATOMIC = "non-atomic", "atomic"
+BOUNDED, STAND_IN = "atomic, not enumerated", "non-atomic stand-in"
+_NOTES = {
+    BOUNDED: "The game is too large to enumerate. The figures given are exact.",
+    STAND_IN: "The game is too large to enumerate. Its players are small, so non-atomic costs "
+    "stand in for those that are not known exactly.",
+}
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ class Solution:
         optimum_cost: The least social cost on the whole network.
         price_of_anarchy: Their ratio.
         gap: The larger of the solver's relative gaps.
-        benchmark: Which game these and `potential` are of: "non-atomic", "atomic", or
-            "non-atomic stand-in" for an atomic game that is too large to enumerate.
+        benchmark: "non-atomic"; "atomic" for an enumerated game; "non-atomic stand-in" if a
+            larger one is given a non-atomic cost, having passed a test that its players are
+            small; or else "atomic, not enumerated", with figures that are exact or None.
     """
 
     equilibrium_cost: float | None
@@ -42,18 +45,22 @@ class Solution:
     gap: float
     benchmark: str
     _game: Game = field(repr=False, compare=False)
-    _flows: _Flows | None = field(default=None, repr=False, compare=False)
+    _goal: float = field(default=solver.GAP, repr=False, compare=False)
 
     @property
     def potential(self) -> float | None:
-        """The least potential: Rosenthal's if the benchmark is "atomic", or else Beckmann's."""
-        return self._flows[0].potential if self._flows else least_potential(self._game)
+        """The least potential: Rosenthal's if enumerated, or Beckmann's at a Wardrop flow."""
+        if self.benchmark == ATOMIC:
+            return least_potential(self._game)
+        if self._game.atomic and not worst_cost(self._game, self._goal).stands_in:
+            return None
+        return solver.known_flows(self._game, self._goal)[0].potential
 
     @property
     def price_of_stability(self) -> float | None:
         """The best equilibrium's social cost over the optimum."""
         if self.benchmark == ATOMIC:
-            return ratio(min(_equilibrium_costs(self._game), default=None), self.optimum_cost)
+            return ratio(min(equilibrium_costs(self._game), default=None), self.optimum_cost)
         return self.price_of_anarchy if self.benchmark == NON_ATOMIC else None
 
     @property
@@ -71,8 +78,15 @@ class Solution:
 
     @cached_property
     def bounds(self) -> Bounds | None:
-        """Limits on the atomic game's own figures, where the non-atomic ones stand in."""
-        return quick_bounds(self._game, *self._flows) if self._flows and self._game.atomic else None
+        """Limits on the own figures of an atomic game that is too large to enumerate."""
+        return quick_bounds(self._game, self._goal) if self.benchmark in _NOTES else None
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the figures should know."""
+        if self.benchmark in _NOTES:
+            return [f"{_NOTES[self.benchmark]} The bounds hold for the atomic game."]
+        return ["The game has no pure equilibrium."] if self.equilibrium_cost is None else []
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -94,21 +108,50 @@ def solve(game: Game, gap: float = solver.GAP) -> Solution:
         1.333333333
     """
     checks.number("gap", gap, positive=True, below=1)
-    if checked_game(game).atomic and (listing := all_profiles(game)):
-        least, worst = float(listing.social_cost.min()), max(_equilibrium_costs(game), default=None)
+    if checked_game(game).atomic and all_profiles(game):
+        worst, least = worst_cost(game).cost, least_cost(game).cost
         return Solution(worst, least, ratio(worst, least), 0.0, ATOMIC, game)
-    selfish, optimum = solver.known_flows(game, gap)
-    worst, cost = selfish.total_cost, optimum.total_cost if optimum else None
+    goal = _sufficient_gap(game, gap)
+    selfish, optimum = solver.known_flows(game, goal)
+    worst, least, benchmark = (
+        selfish.total_cost,
+        optimum.total_cost if optimum else None,
+        NON_ATOMIC,
+    )
+    if game.atomic:
+        dearest, cheapest = worst_cost(game, goal), least_cost(game, goal)
+        worst, least = dearest.cost, cheapest.cost
+        benchmark = STAND_IN if dearest.stands_in or cheapest.stands_in else BOUNDED
+    if worst is not None and least is not None:
+        worst = max(worst, least)  # which rounding, or a stand-in, could leave it just under
     reached = max(selfish.gap, optimum.gap if optimum else 0.0)
-    benchmark = STAND_IN if game.atomic else NON_ATOMIC
-    return Solution(worst, cost, ratio(worst, cost), reached, benchmark, game, (selfish, optimum))
+    return Solution(worst, least, ratio(worst, least), reached, benchmark, game, goal)
+
+
+def cost_at_equilibrium(game: Game) -> float | None:
+    """An equilibrium's social cost as a unit of cost, even where the worst is not known.
+
+    It is Wardrop's if players are small, or else that of the worst pure equilibrium found.
+    """
+    if game.atomic and all_profiles(game):
+        return worst_cost(game).cost
+    selfish = solver.known_flows(game)[0]
+    if not game.atomic or players_are_small(game, selfish):
+        return selfish.total_cost
+    return dearest_known(game)
+
+
+def _sufficient_gap(game: Game, gap: float) -> float:
+    """``gap``, or a smaller one if it gives a price of anarchy that no such game can have."""
+    while gap > solver.GAP:
+        selfish, optimum = solver.known_flows(game, gap)
+        price = ratio(selfish.total_cost, optimum.total_cost if optimum else None)
+        if price is None or 1 <= price <= (non_atomic_bound(game) or math.inf):
+            break
+        gap = max(gap / 10, solver.GAP)
+    return gap
 
 
 def ratio(cost: float | None, least: float | None) -> float | None:
     """``cost / least``, or None if either is unknown or the least cost is 0."""
     return cost / least if cost is not None and least else None
-
-
-def _equilibrium_costs(game: Game) -> list[float]:
-    costs: list[float] = listed(game).social_cost[equilibrium_rows(game)].tolist()
-    return costs

@@ -6,23 +6,24 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints, offsets
+from congestion_env.arrays import Floats, Ints
 from congestion_env.checks import InputError
 from congestion_env.games.builders import resource_game
-from congestion_env.games.costs import PowerSum, Table
+from congestion_env.games.costs import Table
 from congestion_env.games.game import Game, checked_game
 from congestion_env.games.link_costs import LinkCosts
 from congestion_env.games.route_list import RouteList
 from congestion_env.games.scenario import Altered, Scenario, Track, track
+from congestion_env.optima import AT_LEAST, AT_MOST, COST, STANDS_IN, optima, optimum_of
 from congestion_env.routes.local_links import LocalLinks, local_links
 from congestion_env.routes.route_set import RouteSet, route_set, routes_covering
-from congestion_env.solution import ATOMIC, solve
-from congestion_env.wardrop.copies import optimum_costs
-from congestion_env.wardrop.demand_curve import demand_curve
+from congestion_env.solution import cost_at_equilibrium
 from congestion_env.wardrop.solver import known_flows
 
 # "auto" routes cover the equilibria and optima of up to this many phases, spread over the run.
 _PHASES_COVERED = 32
+# Phases are solved in fixed blocks, so that no figure depends on the order of the questions.
+_PHASES_AT_ONCE = 1024
 
 
 class Timeline:
@@ -56,7 +57,7 @@ class Timeline:
         self.tolls = track("tolls", None if self.marginal_tolls else given.tolls, game.links, 0.0)
         self._real = self.demand, self.capacity, self.extra_costs
         self._starts = np.unique(np.concatenate([each.starts for each in self._real]))
-        self._least: Floats = np.empty(0)  # the optimum of each phase so far
+        self._least: Floats = np.empty((0, 4))  # the `optima` of the phases so far
         counted = game.atomic and any(isinstance(f, Table) for f in game.costs.functions)
         if counted and not (given.demand is given.capacity is None):
             raise InputError("a cost table counts players, so demand and capacity cannot change")
@@ -129,21 +130,31 @@ class Timeline:
         lengths: Any = np.diff(np.clip(self.demand.starts, first, stop), append=stop)
         return np.broadcast_to(lengths @ self.demand.values, self.game.pairs)
 
-    def optimum_costs(self, rounds: Ints | int) -> Any:
+    def optimum_costs(self, rounds: Ints | int, column: int = COST) -> Any:
         """The least social cost in each of ``rounds``; NaN where it is not known."""
         phases = self._starts.searchsorted(rounds, side="right") - 1
         self._solve_up_to(int(phases.max()) + 1)
-        return self._least[phases]
+        return self._least[phases, column]
 
-    def total_optimum(self, first: int, stops: Ints | int) -> Any:
+    def total_optimum(self, first: int, stops: Ints | int, column: int = COST) -> Any:
         """The least social cost, summed over the rounds from ``first`` up to each of ``stops``."""
-        latest = self.optimum_costs(stops - 1)
+        latest = self.optimum_costs(stops - 1, column)
         if self._starts.size == 1:
             return latest * (stops - first)
-        starts = np.maximum(self._starts[: self._least.size], first)
-        before = np.r_[0.0, np.cumsum(np.diff(starts) * self._least[:-1])]
+        starts = np.maximum(self._starts[: len(self._least)], first)
+        lengths = np.diff(starts)
+        before = np.r_[0.0, np.cumsum(lengths * np.where(lengths, self._least[:-1, column], 0))]
         phases = self._starts.searchsorted(stops - 1, side="right") - 1
         return before[phases] + latest * (stops - starts[phases])
+
+    def optimum_bounds(self, first: int, stop: int) -> tuple[float, float]:
+        """Limits on `total_optimum`; each is NaN or infinite if there is none."""
+        return self.total_optimum(first, stop, AT_LEAST), self.total_optimum(first, stop, AT_MOST)
+
+    @property
+    def optimum_stands_in(self) -> bool:
+        """Whether a non-atomic optimum has stood in for an atomic one."""
+        return bool(self._least[:, STANDS_IN].any())
 
     def equilibrium_cost(self, first: int, stop: int) -> float | None:
         """What a unit of demand pays if each of these rounds is at its own equilibrium."""
@@ -154,36 +165,22 @@ class Timeline:
             game = self.game
             if not self.static:
                 game = self._variant(demand, capacity, extra + tolls, self.marginal_tolls)
-            if (cost := solve(game).equilibrium_cost) is None:
+            if (cost := cost_at_equilibrium(game)) is None:
                 return None
             paid += length * cost
         return float(paid / (self.demand_factors(first, stop) @ self.game.demand)) or None
 
     def _solve_up_to(self, phases: int) -> None:
-        if phases <= self._least.size:
-            return
-        # Solving ahead, by doubling, keeps a step-by-step caller's work linear.
-        rounds = self._starts[self._least.size : max(phases, 2 * self._least.size)]
-        game, (demand, capacity, extra) = self.game, self._real
-        unaltered = (capacity.values == 1).all() and not extra.values.any()
-        values = [_value(each, rounds) for each in self._real]
-        fluid = not self.static and solve(game).benchmark != ATOMIC
-        found: Any
-        if self.static:
-            found = [solve(game).optimum_cost]
-        elif fluid and unaltered and demand.values.shape[1] == 1:
-            found = demand_curve(game, values[0][:, 0] * game.total_demand).optimum_cost
-        else:
-            distinct, place = np.unique(np.hstack(values), axis=0, return_inverse=True)
-            demands, factors, extras = np.split(
-                distinct, offsets([len(v.T) for v in values])[1:-1], axis=1
-            )
-            if fluid and all(isinstance(cost, PowerSum) for cost in game.costs.functions):
-                found = optimum_costs(game, demands, factors, extras)[place]
+        blocks = []
+        for first in range(len(self._least), phases, _PHASES_AT_ONCE):
+            if self._starts.size == 1:
+                blocks.append(np.array([optimum_of(self.benchmarked)], float))
             else:
-                variants = map(self._variant, demands, factors, extras)
-                found = np.array([solve(each).optimum_cost for each in variants], float)[place]
-        self._least = np.r_[self._least, np.array(found, float)]
+                rounds = self._starts[first : first + _PHASES_AT_ONCE]
+                conditions = (_value(each, rounds) for each in self._real)
+                blocks.append(optima(self.game, self._variant, *conditions))
+        if blocks:
+            self._least = np.vstack([self._least, *blocks])
 
     def _variant(
         self, demand: Floats, capacity: Floats, extra: Floats, marginal: bool = False

@@ -106,6 +106,12 @@ def equilibrium_rows(game: Game) -> Ints:
     return rows[np.argsort(listing.social_cost[rows], kind="stable")]
 
 
+def equilibrium_costs(game: Game) -> list[float]:
+    """The social cost of each pure equilibrium of a listed game."""
+    costs: list[float] = listed(game).social_cost[equilibrium_rows(game)].tolist()
+    return costs
+
+
 @per_game
 def least_potential(game: Game) -> float | None:
     """The least potential of a listed game, which some equilibrium has; None without one."""

@@ -16,6 +16,7 @@ from congestion_env.checks import InputError
 from congestion_env.games.game import Game, checked_game
 from congestion_env.games.route_list import route_pairs, unpack
 from congestion_env.routes.route_set import route_set
+from congestion_env.routes.shortest import shortest_routes
 from congestion_env.wardrop.solver import Assignment
 
 # A move must gain this part of the player's cost to count; less is rounding.
@@ -107,6 +108,15 @@ def pure_profile(game: Game, actions: ArrayLike) -> Profile:
     counts: Counter[Choice] = Counter()
     for (pair, weight, action), count in made.items():
         counts[Choice(pair, weight, menus[pair][int(action)])] += count
+    return Profile(game, counts)
+
+
+def second_best(game: Game, flow: Assignment) -> Profile:
+    """A profile far from a flow: all take their pair's second cheapest route, if it has two."""
+    menus = unpack(shortest_routes(game.network, flow.link_costs, 2))
+    counts: Counter[Choice] = Counter()
+    for pair, weight, size in zip(*(each.tolist() for each in game.cohorts), strict=True):
+        counts[Choice(pair, weight, menus[pair][-1])] += size
     return Profile(game, counts)
 
 

@@ -32,14 +32,10 @@ def smoothness_bound(game: Game) -> float | None:
         2.5
     """
     degree = cost_degree(game)
-    if degree is None or (game.atomic and degree > _MAX_DEGREE):
+    if not game.atomic or not degree:
+        return non_atomic_bound(game)
+    if degree > _MAX_DEGREE:
         return None
-    if degree == 0:
-        return 1.0
-    if not game.atomic:
-        # Roughgarden (2003): Pigou's network is the worst case.
-        # It is 1/(1 - d·(d + 1)^(-1 - 1/d)), in a form that does not cancel for a large d.
-        return -1 / math.expm1(-math.log1p(1 / degree) - math.log1p(degree) / degree)
     # Aland, Dumrauf, Gairing, Monien and Schoppmann (2006). A degree covers all lower powers.
     d = math.ceil(degree)
     phi = _golden_ratio(d)
@@ -49,6 +45,16 @@ def smoothness_bound(game: Game) -> float | None:
     above: int = (k + 1) ** (2 * d + 1) - k ** (d + 1) * (k + 2) ** d
     below: int = (k + 1) ** (d + 1) - (k + 2) ** d + (k + 1) ** d - k ** (d + 1)
     return above / below
+
+
+def non_atomic_bound(game: Game) -> float | None:
+    """`smoothness_bound` for the game without its players."""
+    degree = cost_degree(game)
+    if not degree:
+        return None if degree is None else 1.0
+    # Roughgarden (2003): Pigou's network is the worst case.
+    # It is 1/(1 - d·(d + 1)^(-1 - 1/d)), in a form that does not cancel for a large d.
+    return -1 / math.expm1(-math.log1p(1 / degree) - math.log1p(degree) / degree)
 
 
 def _golden_ratio(d: int) -> float:

@@ -24,6 +24,8 @@ _MEANINGS = {
     "optimum_at_most": "bound for the atomic game",
     "anarchy_at_least": "bound for the atomic game",
     "anarchy_at_most": "bound for the atomic game",
+    "cost_ratio_at_least": "bound, since the optimum is unknown",
+    "cost_ratio_at_most": "bound, since the optimum is unknown",
     "nash_gap": "avoidable cost in the last round",
     "potential_gap": "of the time-average flow",
     "flow_variance": "of load / demand, mean over links",

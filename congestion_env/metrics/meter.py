@@ -18,7 +18,7 @@ from congestion_env.metrics.efficiency import nash_gaps
 from congestion_env.metrics.instability import HIGH, LOW, MEAN, SQUARES, find_periods
 from congestion_env.metrics.lull import SAVING, find_lulls
 from congestion_env.metrics.lyapunov import Growth
-from congestion_env.metrics.reference import OneGame, Reference
+from congestion_env.metrics.reference import OneGame, Reference, missing_bounds
 from congestion_env.metrics.regret import network_regret
 from congestion_env.metrics.tally import Tally, new_tally, read_regret, take_round
 
@@ -93,6 +93,8 @@ class Meter(Bundling):
         values = {name: self.value(name) for name in self.names if name in METRICS}
         if {"cost_ratio", "price_of_anarchy"} & values.keys():
             values["benchmark"] = self.reference.label
+            total, stop = float(self.tally.social_cost[1, 0]), self.first + self.rounds
+            values |= missing_bounds(self.team.timeline, values, total, self.first, stop)
         return values
 
     def regret(self) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from congestion_env.arrays import Floats
-from congestion_env.solution import Solution, solve
+from congestion_env.solution import STAND_IN, Solution, solve
 from congestion_env.timeline import Timeline
 
 
@@ -39,7 +39,7 @@ class OneGame:
 
     @property
     def label(self) -> str:
-        return self._solution.benchmark
+        return STAND_IN if self._timeline.optimum_stands_in else self._solution.benchmark
 
     def total_optimum(self, first: int, stop: int) -> Any:
         return self._timeline.total_optimum(first, stop)
@@ -52,3 +52,20 @@ class OneGame:
         if game.atomic or self._timeline.tolled or not self._timeline.steady:
             return np.nan
         return game.costs.potential(loads[0]) - (self._solution.potential or 0.0)
+
+
+def missing_bounds(
+    timeline: Timeline, figures: dict[str, Any], total_cost: float, first: int, stop: int
+) -> dict[str, float | None]:
+    """Limits on those of an atomic run's ratios to the optimum that are None in ``figures``."""
+    limits: dict[str, float | None] = {}
+    unknown = {name for name, value in figures.items() if value is None and timeline.game.atomic}
+    if "cost_ratio" in unknown and stop > first:
+        low, high = map(float, timeline.optimum_bounds(first, stop))
+        if high > 0:
+            limits["cost_ratio_at_least"] = max(1.0, total_cost / high)
+            limits["cost_ratio_at_most"] = total_cost / low if low > 0 else None
+    if "price_of_anarchy" in unknown and (bounds := solve(timeline.benchmarked).bounds):
+        limits["anarchy_at_least"] = bounds.anarchy_at_least
+        limits["anarchy_at_most"] = bounds.anarchy_at_most
+    return limits

@@ -13,8 +13,8 @@ from congestion_env.wardrop.solver import optimum
 _LINKS_AT_ONCE = 200
 
 
-def optimum_costs(game: Game, demand: Floats, capacity: Floats, extra: Floats) -> Floats:
-    """The non-atomic optimum under each row of factors and extra costs, [variant, pair or link].
+def optimum_loads(game: Game, demand: Floats, capacity: Floats, extra: Floats) -> Floats:
+    """The non-atomic optimum's loads under each row of conditions; all are [variant, pair or link].
 
     The game's costs must be valid and convex at any load.
     """
@@ -31,7 +31,7 @@ def optimum_costs(game: Game, demand: Floats, capacity: Floats, extra: Floats) -
         flow = optimum(
             Game(_repeated(game, copies), LinkCosts(map(Altered, *altered)), volumes[rows].ravel())
         )
-        found.append((flow.link_loads * flow.link_costs).reshape(copies, -1).sum(axis=1))
+        found.append(flow.link_loads.reshape(copies, -1))
     return np.concatenate(found)
 
 

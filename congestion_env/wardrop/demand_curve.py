@@ -42,8 +42,8 @@ class DemandCurve:
 
     @property
     def equilibrium_cost(self) -> Floats:
-        """The equilibrium's social cost, [point]."""
-        return self._equilibrium.cost
+        """The equilibrium's social cost, [point]. Rounding never leaves it below the optimum."""
+        return np.fmax(self._equilibrium.cost, self.optimum_cost)
 
     @property
     def equilibrium_loads(self) -> Floats:
@@ -59,6 +59,11 @@ class DemandCurve:
     def optimum_cost(self) -> Floats:
         """The least social cost, [point]. All NaN unless it is convex up to the largest demand."""
         return self._optimum.cost if self._optimum else np.full(self.totals.size, np.nan)
+
+    @property
+    def optimum_loads(self) -> Floats | None:
+        """The optimum's link loads, [point, link], or None if there is no `optimum_cost`."""
+        return self._optimum.loads if self._optimum else None
 
     @property
     def optimum_routes(self) -> RouteList | None:

@@ -63,7 +63,9 @@ def test_a_cost_that_jumps_has_an_equilibrium_too():
 
 
 def test_a_cycle_is_capped_and_its_gap_reported(restless):
-    found = pure_equilibrium(restless)
+    with pytest.raises(ce.ConvergenceError, match="no pure equilibrium in 100 passes"):
+        pure_equilibrium(restless)
+    found = pure_equilibrium(restless, max_passes=100)
     assert (found.converged, found.passes) == (False, 100)
     assert found.gap > 0
 

@@ -44,13 +44,15 @@ def test_constant_costs_lose_nothing_and_other_costs_have_no_class():
 def test_the_bounds_hold_where_the_truth_is_known(random_game, seed, gap):
     game = random_game(seed, 1 + seed % 3, weighted=seed >= 4)
     truth = ce.solve(game)
-    low, high, least, most = quick_bounds(game, ce.equilibrium(game, gap), ce.optimum(game, gap))
+    low, high, least, most = quick_bounds(game, gap)
     assert low * (1 - 1e-12) <= truth.optimum_cost <= high * (1 + 1e-12)
     assert least * (1 - 1e-12) <= truth.price_of_anarchy <= most
 
 
 def test_a_large_ring_gets_bounds_that_hold_its_true_figures():
-    assert ce.solve(ce.load_game("christodoulou_koutsoupias", n=100)).bounds == (200, 200, 1, 2.5)
+    bounds = ce.solve(ce.load_game("christodoulou_koutsoupias", n=2000)).bounds
+    assert bounds[:2] == (4000, 4000)
+    assert bounds.anarchy_at_least <= 2.5 == bounds.anarchy_at_most
 
 
 def test_sioux_falls_with_all_its_players_keeps_the_non_atomic_figures(public):

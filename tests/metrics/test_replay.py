@@ -61,9 +61,10 @@ def test_atomic_play_matches_a_brute_force_replay(name, feedback):
     assert agents["switching"].tolist() == pytest.approx((np.diff(picks, axis=0) != 0).mean(axis=0))
     assert summary["regret"] == pytest.approx(np.average(expected, weights=weights))
     assert summary["nash_gap"] == pytest.approx(1 - weights @ best / (weights @ paid[-1]))
-    assert summary["cost_ratio"] * ce.solve(game).optimum_cost == pytest.approx(
-        (paid @ weights).mean()
-    )
+    ratio, least = summary["cost_ratio"], ce.solve(game).optimum_cost
+    if least is None:
+        ratio, least = summary["cost_ratio_at_most"], ce.optimum(game).total_cost
+    assert ratio * least == pytest.approx((paid @ weights).mean())
     assert summary["flow_variance"] == pytest.approx(shares.var(axis=0).mean())
     assert summary["amplitude"] == pytest.approx(np.ptp(shares, axis=0).max())
 
