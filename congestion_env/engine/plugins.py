@@ -1,6 +1,5 @@
 """Learners by name, through entry points, from a user's file, or as they were saved."""
 
-import hashlib
 import importlib.util
 import json
 import os
@@ -13,6 +12,7 @@ import cloudpickle
 
 from congestion_env import checks
 from congestion_env.checks import InputError
+from congestion_env.engine.sources import hashed
 
 GROUP = "congestion_env.learners"
 # The file of a saved policy that names the installed learner whose `load` reads the rest.
@@ -68,12 +68,16 @@ def _saved(path: Path, parameters: dict[str, Any]) -> Any:
     return kind.load(folder)
 
 
+def module_name(path: Path, source: bytes) -> str:
+    """The name of a plug-in's module. An edited or copied file has another, and is loaded anew."""
+    return FILE_MODULE + hashed([os.fsencode(path.resolve()), source])[:16]
+
+
 def _from_file(path: Path, member: str) -> Any:
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     source = path.read_bytes()
-    # Named by content, so that an edited file is loaded afresh.
-    name = FILE_MODULE + hashlib.sha256(source).hexdigest()[:16]
+    name = module_name(path, source)
     if name not in sys.modules:
         module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
         module.__file__ = str(path.resolve())

@@ -10,7 +10,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import congestion_env as ce
-from congestion_env.studies.runner import fingerprints, workers
+from congestion_env.engine import sources
+from congestion_env.studies.runner import workers
 from congestion_env.studies.runner.study import Study, execute, load_results
 
 GAMES = [{"game": "braess", "players": 20}]
@@ -208,17 +209,16 @@ def test_an_edited_module_that_a_plug_in_imports_changes_its_runs(tmp_path, plug
     mine = study(tmp_path, learners=["my.py:Mine"])
     key = mine.trials()[0].key
     (tmp_path / "my_rates.py").write_text("ETA = 2")
-    with pytest.raises(ce.InputError, match="my_rates has changed since it was imported"):
-        mine.trials()
-    monkeypatch.setattr(fingerprints, "_first_seen", {})  # as in a new process
     assert mine.trials()[0].key != key
 
 
 @pytest.mark.parametrize("file", ["learners/parts/maps.py", "congestion_env/engine/world.py"])
 def test_an_edit_to_the_package_changes_every_key(file, monkeypatch):
-    keys, read = {trial.key for trial in study().trials()}, fingerprints.Path.read_bytes
-    monkeypatch.setattr(fingerprints, "_first_seen", {})
-    monkeypatch.setattr(fingerprints.Path, "read_bytes", lambda p: read(p) + b"#" * p.match(file))
+    keys, read = {trial.key for trial in study().trials()}, sources.Path.read_bytes
+    monkeypatch.setattr(sources.Path, "read_bytes", lambda p: read(p) + b"#" * p.match(file))
+    with pytest.raises(ce.InputError, match="has changed since it was imported"):
+        study().trials()
+    monkeypatch.setattr(sources, "_OURS", sources._as_they_are())  # as in a new process
     assert keys.isdisjoint(trial.key for trial in study().trials())
 
 

@@ -3,12 +3,15 @@
 import copy
 import functools
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from congestion_env.checks import InputError
-from congestion_env.engine.plugins import installed_learners, load_learner
+from congestion_env.engine import sources
+from congestion_env.engine.plugins import installed_learners, load_learner, module_name
 from congestion_env.formats.text import blaming
 from congestion_env.studies.runner import fingerprints
 from congestion_env.studies.runner.spec import LearnerEntry, Settings
@@ -20,7 +23,7 @@ class Entrant:
 
     Attributes:
         key: A hash of `identity`.
-        identity: Its name, its parameters and a hash of its code.
+        identity: Its name, its parameters, and hashes of its code and of the files that these name.
         address: What `load_learner` takes.
         source: A plug-in file's contents, which travel with it.
         package: The package that an installed learner comes from.
@@ -64,29 +67,63 @@ def _entrant(name: str, label: str, parameters: Settings, folder: Path) -> Entra
     file, _, member = name.rpartition(":")
     path = (folder / Path(file).expanduser()).absolute() if file.endswith(".py") else None
     address = f"{path}:{member}" if path else name
+    source = path.read_bytes() if path and path.is_file() else None
+    point = installed_learners().get(name)
+    package = point.module.partition(".")[0] if point else None
     try:
-        learner = load_learner(address, **copy.deepcopy(parameters))
+        with _as_on_disk(path, source, package):
+            learner = load_learner(address, **copy.deepcopy(parameters))
     except InputError:
         raise
     except Exception as error:  # from the learner's own constructor
         raise InputError(f"it cannot be made: {type(error).__name__}: {error}") from error
-    source = path.read_bytes() if path else None
-    package = None if path else installed_learners()[name].module.partition(".")[0]
+    if not (path or point):
+        raise InputError("a saved policy cannot enter a study; name its algorithm instead")
+    # Read after loading, since a plug-in may extend the path that its imports are found on.
+    code = sources.code_of(source or b"", package)
     identity: Settings = {
         "name": f"{path.name}:{member}" if path else name,
         "parameters": parameters,
-        "code": _code(source, package),
+        "code": _code_digest(source, code),
     }
+    if data := _data(path, code, *_texts(parameters)):
+        identity["data"] = data
     if getattr(learner, "trains", False):
         identity["training_steps"] = int(learner.steps)
         identity["libraries"] = fingerprints.versions("stable-baselines3", "torch")
     return Entrant(fingerprints.digest(identity), label, identity, address, source, package)
 
 
-def _code(source: bytes | None, package: str | None) -> str:
-    if package:
-        return fingerprints.package_digest(package)
-    return fingerprints.plugin_digest(source or b"")
+def _code_digest(source: bytes | None, code: sources.Code) -> str:
+    libraries = fingerprints.library_versions(code.libraries)
+    return fingerprints.digest([sources.hashed([source or b""]), code.modules, libraries])
+
+
+def _data(path: Path | None, code: sources.Code, *texts: str) -> Settings:
+    """Hashes of the files that the code or ``texts`` name."""
+    folders = {Path(), *code.folders, *([path.parent] if path else [])}
+    return fingerprints.data_digests({*code.texts, *texts}, folders)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+
+
+@contextmanager
+def _as_on_disk(path: Path | None, source: bytes | None, package: str | None) -> Iterator[None]:
+    """Have the learner loaded from its files as they are now."""
+    code = sources.code_of(source or b"", package)
+    # A module may read its data as it is imported.
+    whole = fingerprints.digest([code.modules, _data(path, code)])
+    own = module_name(path, source) if path and source is not None else f"all of {package}"
+    with sources.importing_afresh({**code.modules, own: whole}) as changed:
+        if changed:
+            _loaded.cache_clear()
+        yield
 
 
 @functools.lru_cache(maxsize=256)
@@ -94,12 +131,15 @@ def _loaded(entrant: Entrant) -> Any:
     parameters = copy.deepcopy(entrant.identity["parameters"])
     file, _, member = entrant.address.rpartition(":")
     path, source = Path(file), entrant.source
-    if source is None or (path.is_file() and path.read_bytes() == source):
-        learner = load_learner(entrant.address, **parameters)
-    else:  # this is another machine, or the file was edited after the study began
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, path.name).write_bytes(source)
-            learner = load_learner(f"{Path(folder, path.name)}:{member}", **parameters)
-    if _code(source, entrant.package) != entrant.identity["code"]:
+    with ExitStack() as stack:
+        stack.enter_context(_as_on_disk(path if file else None, source, entrant.package))
+        if source is not None and not (path.is_file() and path.read_bytes() == source):
+            # This is another machine, or the file was edited after the study began.
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
+            path.write_bytes(source)
+        address = entrant.address if source is None else f"{path}:{member}"
+        learner = load_learner(address, **parameters)
+    code = sources.code_of(source or b"", entrant.package)
+    if _code_digest(source, code) != entrant.identity["code"]:
         raise InputError(f"the code that {entrant.label} imports differs on this worker")
     return learner
