@@ -1,9 +1,7 @@
 """The `congestion` command. Each subcommand imports what it needs, so that --help is instant."""
 
 import importlib
-import io
 import pkgutil
-import sys
 import traceback
 from typing import Any
 
@@ -11,7 +9,7 @@ import click
 
 from congestion_env import __version__
 from congestion_env.checks import ConvergenceError, InputError
-from congestion_env.cli import commands
+from congestion_env.cli import commands, streams
 
 
 class _BadInput(click.ClickException):
@@ -20,8 +18,7 @@ class _BadInput(click.ClickException):
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a label's letters
-            sys.stdout.reconfigure(errors="backslashreplace")
+        streams.outlive_readers()
         try:
             return super().invoke(ctx)
         except (InputError, OSError) as error:

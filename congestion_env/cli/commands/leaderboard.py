@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from congestion_env.checks import InputError
-from congestion_env.cli import arguments, display, studies
+from congestion_env.cli import arguments, display, streams, studies
 
 if TYPE_CHECKING:
     from congestion_env.studies.leaderboard.board import Leaderboard
@@ -43,20 +43,23 @@ def command(
       congestion leaderboard --suite standard --jobs 2 --json
     """
     from congestion_env.studies.leaderboard.board import Contest
+    from congestion_env.studies.leaderboard.report import write_report
 
     display.announce_compiling()
-    contest = Contest(suite, [_entry(each) for each in learners], rl, rl_steps)
-    with display.progress_bar(len(contest.trials), "runs") as progress:
-        board = contest.run(out, jobs, cluster, progress)
-    if as_json:
-        click.echo(display.to_json(board.rows))
-    else:
-        _print(board)
-    studies.report(board.outcome)
-    if out:
-        from congestion_env.studies.leaderboard.report import write_report
-
-        click.echo(f"Wrote {', '.join(map(str, write_report(board, out, overwrite)))}", err=True)
+    with streams.prints_diverted():
+        contest = Contest(suite, [_entry(each) for each in learners], rl, rl_steps)
+        with display.progress_bar(len(contest.trials), "runs") as progress:
+            board = contest.run(out, jobs, cluster, progress)
+    try:
+        paths = write_report(board, out, overwrite) if out else []
+    finally:  # the standings are shown even if an earlier report is in the way
+        if as_json:
+            click.echo(display.to_json(board.rows))
+        else:
+            _print(board)
+        studies.report(board.outcome)
+    if paths:
+        click.echo(f"Wrote {', '.join(map(str, paths))}", err=True)
 
 
 def _entry(text: str) -> dict[str, object]:

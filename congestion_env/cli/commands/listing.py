@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from congestion_env.cli import arguments, display
+from congestion_env.cli import arguments, display, streams
 
 
 @click.command("list")
@@ -24,8 +24,9 @@ def command(as_json: bool) -> None:
     from congestion_env.engine.plugins import installed_learners
     from congestion_env.studies.leaderboard.suite import load_suite, suite_names
 
-    games = [(name, *_about(make)) for name, make in BUILT_IN.items()]
-    learners = [(name, *_about(point.load())) for name, point in installed_learners().items()]
+    with streams.prints_diverted():
+        games = [(name, *_about(make)) for name, make in BUILT_IN.items()]
+        learners = [(name, *_about(point.load())) for name, point in installed_learners().items()]
     sections = {"games": games, "learners": learners}
     if as_json:
         names = {key: [row[0] for row in rows] for key, rows in sections.items()}

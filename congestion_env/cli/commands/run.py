@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from congestion_env.cli import arguments, display
+from congestion_env.cli import arguments, display, streams
 from congestion_env.output import claim
 
 _FILES = ("summary.json", "history.csv", "figure.png")
@@ -36,10 +36,17 @@ def command(
     """
     from congestion_env.simulation.run import simulate
 
-    loaded, rule = arguments.game_from(game, players), arguments.learner_from(learner)
-    paths = claim(out, _FILES, overwrite, "--overwrite") if out else []
-    with display.progress_bar(options["rounds"] + options["burn_in"], "rounds") as progress:
-        result = simulate(loaded, rule, progress=progress, **options)
+    with streams.prints_diverted():
+        loaded, rule = arguments.game_from(game, players), arguments.learner_from(learner)
+        paths = claim(out, _FILES, overwrite, "--overwrite") if out else []
+        with display.progress_bar(options["rounds"] + options["burn_in"], "rounds") as progress:
+            result = simulate(loaded, rule, progress=progress, **options)
+        if paths:
+            from congestion_env.studies.plots import plot_run
+
+            paths[0].write_text(display.to_json(result.summary) + "\n", encoding="utf-8")
+            result.history.to_csv(paths[1], index=False)
+            plot_run(result).savefig(paths[2], dpi=120)
     summary = dict(result.summary)
     if as_json:
         click.echo(display.to_json(summary))
@@ -48,9 +55,4 @@ def command(
         del summary["game"], summary["players"]
         display.print_figures(title, summary, notes)
     if paths:
-        from congestion_env.studies.plots import plot_run
-
-        paths[0].write_text(display.to_json(result.summary) + "\n", encoding="utf-8")
-        result.history.to_csv(paths[1], index=False)
-        plot_run(result).savefig(paths[2], dpi=120)
         click.echo(f"Wrote {', '.join(map(str, paths))}", err=True)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from congestion_env.checks import InputError
-from congestion_env.cli import arguments, display
+from congestion_env.cli import arguments, display, streams
 
 
 @click.command("stability")
@@ -36,8 +36,9 @@ def command(game: str, learner: str, vary: str, as_json: bool, **options: Any) -
     if ends and ends.count(":") != 1:
         raise InputError(f"--vary must be NAME or NAME=LOW:HIGH, not {vary!r}")
     within: Any = [arguments.value_of(end) for end in ends.split(":")] if ends else None
-    loaded, rule = arguments.game_from(game, None), arguments.learner_from(learner)
-    limit = stability_limit(loaded, rule, name, within=within, **options)
+    with streams.prints_diverted():
+        loaded, rule = arguments.game_from(game, None), arguments.learner_from(learner)
+        limit = stability_limit(loaded, rule, name, within=within, **options)
     if as_json:
         click.echo(
             display.to_json({"vary": name, "limit": limit if math.isfinite(limit) else None})

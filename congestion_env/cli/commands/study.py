@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from congestion_env.cli import arguments, display, studies
+from congestion_env.cli import arguments, display, streams, studies
 
 _SHOWN = ("regret", "cost_ratio", "nash_gap")
 
@@ -35,13 +35,13 @@ def command(
 
     display.announce_compiling()
     loaded, folder = study.Study.read(file), out or "results"
-    with blaming(Path(file)):
+    with blaming(Path(file)), streams.prints_diverted():
         trials = loaded.trials()
     if check:
         runs = [trial.labels for trial in trials]
         click.echo(display.to_json(runs) if as_json else f"{file} is valid: {len(runs)} runs")
         return
-    with display.progress_bar(len(trials), "runs") as progress:
+    with streams.prints_diverted(), display.progress_bar(len(trials), "runs") as progress:
         outcome = study.execute(loaded.name, trials, folder, jobs, cluster, progress)
     rows = tables.run_rows(outcome.manifest, outcome.records)
     if as_json:

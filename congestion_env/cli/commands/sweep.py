@@ -9,7 +9,7 @@ import numpy as np
 
 from congestion_env import checks
 from congestion_env.checks import InputError
-from congestion_env.cli import arguments, display
+from congestion_env.cli import arguments, display, streams
 from congestion_env.output import claim
 
 _ROWS_SHOWN = 25
@@ -59,14 +59,21 @@ def command(
     values = dict(map(_axis, vary))
     if len(values) < len(vary):
         raise InputError("--vary names a parameter twice")
-    loaded, rule = arguments.game_from(game, players), arguments.learner_from(learner)
-    files = ["sweep.csv", "sweep.parquet", "figure.png"]
-    if out:
-        plotted_parameters(values)
-    paths = claim(out, files, overwrite, "--overwrite") if out else []
-    with display.progress_bar(math.prod(map(len, values.values())), "cells") as progress:
-        table = sweep(loaded, rule, values, progress=progress, **options)
+    with streams.prints_diverted():
+        loaded, rule = arguments.game_from(game, players), arguments.learner_from(learner)
+        files = ["sweep.csv", "sweep.parquet", "figure.png"]
+        if out:
+            plotted_parameters(values)
+        paths = claim(out, files, overwrite, "--overwrite") if out else []
+        with display.progress_bar(math.prod(map(len, values.values())), "cells") as progress:
+            table = sweep(loaded, rule, values, progress=progress, **options)
     table["period"] = table["period"].astype("Int64")
+    if paths:
+        table.drop(columns=["attractor", "mean_link_flows"], errors="ignore").to_csv(
+            paths[0], index=False
+        )
+        table.to_parquet(paths[1])
+        plot_sweep(table).savefig(paths[2], dpi=150)
     plain = table.astype(object).where(table.notna(), None)
     if as_json:
         click.echo(display.to_json(plain.to_dict("records")))
@@ -78,11 +85,6 @@ def command(
         title = f"{table.attrs['title']}: {len(shown)} of {len(table):,} cells"
         display.print_table(title, shown[names].itertuples(index=False), names)
     if paths:
-        table.drop(columns=["attractor", "mean_link_flows"], errors="ignore").to_csv(
-            paths[0], index=False
-        )
-        table.to_parquet(paths[1])
-        plot_sweep(table).savefig(paths[2], dpi=150)
         click.echo(f"Wrote {', '.join(map(str, paths))}", err=True)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from congestion_env.checks import InputError
-from congestion_env.cli import arguments, display
+from congestion_env.cli import arguments, display, streams
 from congestion_env.output import claim
 
 _FILES = ("summary.json", "policy.json", "weights.npz", "tensorboard")
@@ -52,35 +52,39 @@ def command(
     from congestion_env.envs.extra import require
     from congestion_env.simulation.run import simulate
 
-    require()
-    require("tensorboard")
-    loaded, crowd = arguments.game_from(game, players), planner and arguments.learner_from(planner)
-    told = None if planner else options["feedback"]
-    trainer = _trainer(algorithm, steps=steps, seed=options["seed"] or None, feedback=told)
-    if planner and not hasattr(trainer, "train_planner"):
-        raise InputError(f"{algorithm} cannot train a planner: use ppo")
-    _check_evaluation(loaded, options)
-    folder = Path(out or _new_folder(f"{loaded.name}-{trainer.algorithm}"))
-    paths = claim(folder, _FILES, overwrite, "--overwrite")
-    earlier_logs = list(paths[-1].glob("events.out.tfevents.*"))
-    conditions = {key: options[key] for key in ("noise", "delay", "scenario")}
-    with display.progress_bar(trainer.steps, "agent-steps") as progress:
-        conditions |= {"progress": progress, "tensorboard": paths[-1]}
+    with streams.prints_diverted():
+        require()
+        require("tensorboard")
+        loaded, crowd = (
+            arguments.game_from(game, players),
+            planner and arguments.learner_from(planner),
+        )
+        told = None if planner else options["feedback"]
+        trainer = _trainer(algorithm, steps=steps, seed=options["seed"] or None, feedback=told)
+        if planner and not hasattr(trainer, "train_planner"):
+            raise InputError(f"{algorithm} cannot train a planner: use ppo")
+        _check_evaluation(loaded, options)
+        folder = Path(out or _new_folder(f"{loaded.name}-{trainer.algorithm}"))
+        paths = claim(folder, _FILES, overwrite, "--overwrite")
+        earlier_logs = list(paths[-1].glob("events.out.tfevents.*"))
+        conditions = {key: options[key] for key in ("noise", "delay", "scenario")}
+        with display.progress_bar(trainer.steps, "agent-steps") as progress:
+            conditions |= {"progress": progress, "tensorboard": paths[-1]}
+            if planner:
+                trained = trainer.train_planner(
+                    loaded, crowd, feedback=options["feedback"], **conditions
+                )
+            else:
+                trained = trainer.train(loaded, **conditions)
+        trained.save(folder, overwrite=True)
+        for log in earlier_logs:
+            log.unlink()
         if planner:
-            trained = trainer.train_planner(
-                loaded, crowd, feedback=options["feedback"], **conditions
-            )
+            summary = trained.evaluate(loaded, crowd, **options)
         else:
-            trained = trainer.train(loaded, **conditions)
-    trained.save(folder, overwrite=True)
-    for log in earlier_logs:
-        log.unlink()
-    if planner:
-        summary = trained.evaluate(loaded, crowd, **options)
-    else:
-        summary = simulate(loaded, trained, **options).summary
-    summary |= {"training": repr(trainer), "saved": str(folder)}
-    paths[0].write_text(display.to_json(summary) + "\n", encoding="utf-8")
+            summary = simulate(loaded, trained, **options).summary
+        summary |= {"training": repr(trainer), "saved": str(folder)}
+        paths[0].write_text(display.to_json(summary) + "\n", encoding="utf-8")
     if as_json:
         click.echo(display.to_json(summary))
     else:
