@@ -104,28 +104,3 @@ def loading(path: str | Path, role: str) -> Iterator[tuple[Network, dict[str, An
     except (OSError, EOFError, ValueError, TypeError, LookupError, zipfile.BadZipFile) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"the policy in {folder} cannot be loaded: {cause}") from None
-
-
-def network_of(models: Sequence[Any]) -> Network:
-    """The networks of stable-baselines3 models that use "MlpPolicy": PPO, A2C or DQN."""
-    first = models[0].policy
-    greedy, gaussian = hasattr(first, "q_net"), hasattr(first, "log_std")
-    owner = first.q_net if greedy else first
-    flat = type(getattr(owner, "features_extractor", None)).__name__ == "FlattenExtractor"
-    if not flat or not (greedy or hasattr(first, "mlp_extractor")) or models[0].use_sde:
-        raise InputError("only the plain MlpPolicy of PPO, A2C or DQN can be converted")
-    if models[0].get_vec_normalize_env():
-        raise InputError("a model trained under VecNormalize cannot be converted")
-    layers, spreads = [], []
-    for model in models:
-        policy = model.policy
-        stack = (
-            policy.q_net.q_net if greedy else [*policy.mlp_extractor.policy_net, policy.action_net]
-        )
-        linear = (module for module in stack if hasattr(module, "weight"))
-        layers.append([np.vstack([each.weight.T.tolist(), each.bias.tolist()]) for each in linear])
-        chance = np.full(layers[0][-1].shape[1], model.exploration_final_eps if greedy else 0.0)
-        spreads.append(np.exp(policy.log_std.tolist()) if gaussian else chance)
-    head = "greedy" if greedy else "gaussian" if gaussian else "softmax"
-    stacked = [np.array(each) for each in zip(*layers, strict=True)]
-    return Network(stacked, first.activation_fn.__name__, head, np.array(spreads))

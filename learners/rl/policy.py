@@ -14,8 +14,9 @@ from congestion_env.engine.contract import Feedback, Learner, Setting
 from congestion_env.engine.feedback import MODELS, ROUTE_COSTS
 from congestion_env.envs.copies import fractions
 from congestion_env.envs.drivers import Drivers
+from congestion_env.envs.extra import require
 from congestion_env.envs.observation import Lens
-from learners.rl.network import Network, loading, network_of
+from learners.rl.network import Network, loading
 
 
 class TrainedPolicy(Learner):
@@ -48,8 +49,8 @@ class TrainedPolicy(Learner):
         self.algorithm, self.network, self.lens = algorithm, network, lens
         self._model, self._routes, self._pairs = (
             checks.one_of("feedback", model, MODELS),
-            routes,
-            pairs,
+            list(routes),
+            None if pairs is None else list(pairs),
         )
         self._atomic = network.head != "gaussian"
         told = ROUTE_COSTS if model in ROUTE_COSTS and not self._atomic else (model,)
@@ -58,11 +59,14 @@ class TrainedPolicy(Learner):
 
     @classmethod
     def from_sb3(cls, model: Any, env: Any) -> "TrainedPolicy":
-        """The policy of a PPO, A2C or DQN ``model``, trained on `sb3_vec_env` or `gym_env`."""
-        games = getattr(getattr(env, "unwrapped", None), "games", None)
-        if not isinstance(games, Drivers) or not hasattr(model, "policy"):
-            raise InputError("give a stable-baselines3 model and its sb3_vec_env or gym_env")
-        network = network_of([model])
+        """The policy of a PPO, A2C or DQN ``model``, trained on `sb3_vec_env` or `gym_env`.
+
+        A model that it would not play exactly as is refused.
+        """
+        require()
+        from learners.rl.conversion import drivers_seen_by, network_of
+
+        games, network = drivers_seen_by(model, env), network_of([model])
         named = (
             "dqn" if network.head == "greedy" else "ppo" if hasattr(model, "clip_range") else "a2c"
         )

@@ -19,7 +19,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from congestion_env.envs.copies import Copies
 from congestion_env.envs.sb3 import MetricsCallback, SlotEnv
-from learners.rl.network import Network, network_of
+from learners.rl.conversion import network_of
+from learners.rl.network import Network
 from learners.rl.turns import Turns
 
 # In units of reward, in which a typical route costs 1.

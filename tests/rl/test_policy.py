@@ -19,6 +19,7 @@ def converted(kind, env):
     model = kind("MlpPolicy", env, seed=0, **({"buffer_size": 10} if kind is sb3.DQN else {}))
     for weights in model.policy.parameters():
         torch.nn.init.normal_(weights, std=0.3)
+    model.exploration_rate = 0.05  # a DQN's, as at the end of training
     return model, TrainedPolicy.from_sb3(model, env)
 
 
