@@ -57,6 +57,9 @@ class _Benchmarks:
     def price_of_anarchy(self) -> Any:
         return over(self.read("equilibrium_cost"), self.read("optimum_cost"))
 
+    def bounds(self, name: str, total_costs: Floats, first: int, stop: int) -> Any:
+        return np.full((2, total_costs.size), np.nan)
+
     def potential_gaps(self, loads: Floats) -> Any:
         gaps, first = [], 0
         for variant, at in self._parts:
@@ -104,6 +107,7 @@ class TilePlayer:
         columns = {name: getattr(meter, name)() for name in self.metrics if name in METRICS}
         if system.timeline.game.atomic and {"cost_ratio", "price_of_anarchy"} & columns.keys():
             columns["benchmark"] = np.broadcast_to(meter.reference.label, system.layout.copies)
+        columns |= meter.bounds()
         if self.plan.samples:
             columns["attractor"] = meter.attractor(self.link)
         for group, figures in group_figures(meter).items() if len(system.learners) > 1 else ():
@@ -114,7 +118,16 @@ class TilePlayer:
         """The columns of the cells, when only those with one mark are played together."""
         parts = [self(tile[marks == mark], progress) for mark in np.unique(marks)]
         back = np.argsort(np.argsort(marks, kind="stable"))
-        return {key: np.concatenate([part[key] for part in parts])[back] for key in parts[0]}
+        keys, sizes = (
+            {key: None for part in parts for key in part},
+            np.unique(marks, return_counts=True)[1],
+        )
+        return {
+            key: np.concatenate(
+                [p.get(key, np.full(n, np.nan)) for p, n in zip(parts, sizes, strict=True)]
+            )[back]
+            for key in keys
+        }
 
     def _merges(self, system: System, tile: Ints) -> bool:
         """Whether NumPy learners with an array of each parameter play as each would alone."""

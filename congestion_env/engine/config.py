@@ -1,6 +1,5 @@
 """The options of a run, and what tells its copies apart."""
 
-import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Keys
+from congestion_env.arrays import Floats, Keys, snapshot
 from congestion_env.games.game import Game
 from congestion_env.games.link_costs import LinkCosts
 from congestion_env.games.scenario import Scenario
@@ -45,7 +44,7 @@ class RunConfig:
         vars(self).update(
             noise=checks.number("noise", self.noise),
             delay=checks.count("delay", self.delay, least=0),
-            start=copy.deepcopy(self.start),
+            start=snapshot(self.start),
         )
 
     @classmethod

@@ -155,7 +155,21 @@ class Meter(Programmed):
         values = {name: self.values(name) for name in self.names if name in METRICS}
         if {"cost_ratio", "price_of_anarchy"} & values.keys():
             values["benchmark"] = [self.reference.label] * self._copies
+        values |= {name: plain(bound) for name, bound in self.bounds().items()}
         return [{name: each[copy] for name, each in values.items()} for copy in range(self._copies)]
+
+    def bounds(self) -> dict[str, Floats]:
+        """Limits on those of an atomic game's ratios to the optimum that are not known."""
+        found = {}
+        for name, short in (("cost_ratio", "cost_ratio"), ("price_of_anarchy", "anarchy")):
+            atomic = self.system.timeline.game.atomic
+            if atomic and name in self.names and np.isnan(getattr(self, name)()).any():
+                ends = self.reference.bounds(
+                    name, self.totals.social_cost, self.plan.burn_in, self._stop
+                )
+                if not np.isnan(ends).all():
+                    found |= {f"{short}_at_least": ends[0], f"{short}_at_most": ends[1]}
+        return found
 
     def summary(self) -> dict[str, Any]:
         """The first copy's."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from congestion_env.arrays import Floats
 from congestion_env.engine.timeline import Timeline
-from congestion_env.solution import Solution, solve
+from congestion_env.solution import STAND_IN, Solution, solve
 
 
 class Reference(Protocol):
@@ -23,6 +23,9 @@ class Reference(Protocol):
 
     def price_of_anarchy(self) -> Any:
         """That of `Timeline.benchmarked`."""
+
+    def bounds(self, name: str, total_costs: Floats, first: int, stop: int) -> Any:
+        """The least and most that "cost_ratio" or "price_of_anarchy" can be, [2, copy]."""
 
     def potential_gaps(self, loads: Floats) -> Any:
         """The potential of ``loads``, [copy, link], minus its least value."""
@@ -40,13 +43,21 @@ class OneGame:
 
     @property
     def label(self) -> str:
-        return self._solution.benchmark
+        return STAND_IN if self._timeline.optimum_stands_in else self._solution.benchmark
 
     def total_optimum(self, first: int, stop: int) -> Any:
         return self._timeline.total_optimum(first, stop)
 
     def price_of_anarchy(self) -> Any:
         return self._solution.price_of_anarchy or np.nan
+
+    def bounds(self, name: str, total_costs: Floats, first: int, stop: int) -> Any:
+        if name == "price_of_anarchy":
+            known = self._solution.bounds
+            ends = [known.anarchy_at_least, known.anarchy_at_most] if known else [None, None]
+            return np.array(ends, float)[:, None].repeat(total_costs.size, axis=1)
+        low, high = (each or np.nan for each in self._timeline.optimum_bounds(first, stop))
+        return np.array([np.maximum(1.0, total_costs / high), total_costs / low])
 
     def potential_gaps(self, loads: Floats) -> Any:
         game = self._timeline.benchmarked
@@ -71,6 +82,10 @@ class EachGame:
 
     def price_of_anarchy(self) -> Any:
         return np.array([each.price_of_anarchy() for each in self._games])
+
+    def bounds(self, name: str, total_costs: Floats, first: int, stop: int) -> Any:
+        both = zip(self._games, total_costs[:, None], strict=True)
+        return np.hstack([game.bounds(name, own, first, stop) for game, own in both])
 
     def potential_gaps(self, loads: Floats) -> Any:
         both = zip(self._games, loads[:, None], strict=True)
