@@ -44,18 +44,16 @@ class UCB(Rule):
     atomic_only = True
 
     class State(NamedTuple):
-        mean: PerRoute
+        value: PerRoute  # minus the mean cost, over the scale
         visits: PerRoute
         round: Round
 
     def plays(self, s: State) -> Any:
-        bonus = np.sqrt(2 * np.log(np.maximum(s.round, 2)) / s.visits)
-        return best(self.scale * bonus - s.mean)
+        return best(s.value + np.sqrt(2 * np.log(np.maximum(s.round, 2)) / s.visits))
 
     def step(self, s: State, told: Told) -> State:
-        visits = s.visits + told.taken
-        mean = np.where(told.taken, s.mean + (told.paid - s.mean) / visits, s.mean)
-        return s._replace(mean=mean, visits=visits)
+        visits, error = s.visits + told.taken, -1 / self.scale * told.paid - s.value
+        return s._replace(value=s.value + np.where(told.taken, error / visits, 0.0), visits=visits)
 
 
 class QLearning(Rule):

@@ -28,19 +28,6 @@ def plug_in(base, **members):
     return run(learner=type("Mine", (base,), members)())
 
 
-def with_kernels(strategy, make=ce.kernel):
-    kernels = ce.Kernels(make(strategy), make(lambda block, feedback: None))
-    return plug_in(ce.CompiledLearner, init=lambda _, s: s.start, kernels=lambda _: kernels)
-
-
-def reads_a_parameter(block, weights):
-    weights[0, 0] = block.parameters[0, 0]
-
-
-def writes_text(block, weights):
-    weights[0, 0] = "a"
-
-
 def listed(*arrays, game=BRAESS):
     return game.replace(routes=RouteList(*arrays))
 
@@ -68,7 +55,6 @@ def options(function, names, *arguments):
         *options(ce.Custom(math.exp).slope, "load"),
         *options(ce.route_set(BRAESS).route_costs, "link_costs"),
         *options(ce.plot_run, "run"),
-        *options(ce.kernel, "function"),
         *options(Hedge, "eta normalise"),
         *options(TrainedPolicy.load, "folder"),
     ],
@@ -93,13 +79,12 @@ MISTAKES = {
     "must run from 0": lambda: listed([5, 6], [0, 2], [0, 2]),
     "uses a link twice": lambda: listed([0, 1], [0, 3], [0, 1, 0], game=LOOP),
     "init gave 1 rows": lambda: plug_in(Hedge, init=lambda _, s: s.start[:1]),
-    "parameters gave 0 rows": lambda: plug_in(Hedge, parameters=lambda *_: ()),
-    "parameters must return": lambda: plug_in(Hedge, parameters=lambda *_: [[1, 2, 3]]),
-    "pooled_row": lambda: plug_in(Hedge, pooled_row=3),
+    "step must return a State": lambda: plug_in(Hedge, step=lambda *_: None),
+    "State must be a NamedTuple": lambda: plug_in(Hedge, State=tuple),
+    "needs a State": lambda: plug_in(ce.Rule),
+    "3 entries for 1 pairs and 4 agents": lambda: run(PLAYERS, Hedge([1, 2, 3])),
+    "Did you mean 'noise'": lambda: run(nois=1),
     "tuned must return": lambda: plug_in(Hedge, tuned=lambda *_: None),
-    "made with @kernel": lambda: with_kernels(reads_a_parameter, make=lambda plain: plain),
-    "indexes past the end": lambda: with_kernels(reads_a_parameter),
-    "cannot be compiled": lambda: with_kernels(writes_text),
     "players is .* limit of 20,000,000": lambda: BRAESS.replace(players=1e12),
     "range over the limit": lambda: BRAESS.replace(weights=range(1, 10**10)),
     "limit of 100,000 routes": lambda: run(ce.load_game("grid", rows=9, columns=9, routes="all")),
@@ -127,7 +112,7 @@ def test_a_driver_is_among_learners_by_default():
 
 
 def test_a_subclass_of_hedge_is_the_one_that_plays():
-    played = plug_in(Hedge, parameters=lambda *_: (0.0, False))
+    played = plug_in(Hedge, step=lambda _, s, told: s)
     assert played.strategies[0] == pytest.approx([1 / 3] * 3, abs=1e-5)
 
 
@@ -197,7 +182,7 @@ def test_a_copy_goes_on_as_the_original_does(way, tmp_path):
     env.reset(seed=0)
     for _ in range(3):
         policy.learn(*env.step(policy.act())[:2])
-    # Hedge's exponent comes from a tangent, and the replicator's from a shadow run.
+    # Hedge's exponent comes from a tangent, and with a custom cost from a twin.
     runs = [run(), run(custom, Replicator(), scenario=SHOCK)]
     objects = env, policy, [custom, table, ce.load_game(path)], runs
     if way == "pickle":

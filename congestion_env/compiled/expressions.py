@@ -37,6 +37,9 @@ class Expr(NDArrayOperatorsMixin):
     ) -> None:
         self.op, self.kind, self.args, self.axes, self.detail = op, kind, args, axes, detail
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _interned, (self.op, self.kind, self.args, self.axes, self.detail)
+
     @property
     def dtype(self) -> Any:
         return _DTYPES[self.kind]
@@ -78,7 +81,9 @@ class Expr(NDArrayOperatorsMixin):
         raise UntraceableError("a conversion to an array")
 
 
-_interned = functools.cache(Expr)
+@functools.cache
+def _interned(*fields: Any) -> Expr:
+    return Expr(*fields)
 
 
 def node(op: str, kind: str, *args: Expr, axes: Iterable[Any] = (), detail: Any = None) -> Expr:

@@ -26,8 +26,6 @@ _TRIAL_ROUNDS = 8
 class _Benchmarks:
     """The `Reference` of a tile of plain variants' cells."""
 
-    label = NON_ATOMIC
-
     def __init__(self, cells: Cells, tile: Ints) -> None:
         variants, demands = cells.of["game"][tile], cells.of["demand"][tile]
         # Cells of one variant are adjacent.
@@ -51,28 +49,31 @@ class _Benchmarks:
             )
         return Demands(np.vstack(pairs).T.copy(), np.vstack(weights).T.copy())
 
+    def label(self, first: int, stop: int) -> str:
+        return NON_ATOMIC
+
     def total_optimum(self, first: int, stop: int) -> Any:
         return self.read("optimum_cost") * (stop - first)
 
-    def price_of_anarchy(self) -> Any:
+    def price_of_anarchy(self, first: int, stop: int) -> Any:
         return over(self.read("equilibrium_cost"), self.read("optimum_cost"))
 
-    def bounds(self, name: str, total_costs: Floats, first: int, stop: int) -> Any:
+    def bounds(self, first: int, stop: int, name: str, total_costs: Floats) -> Any:
         return np.full((2, total_costs.size), np.nan)
 
-    def potential_gaps(self, loads: Floats) -> Any:
-        gaps, first = [], 0
+    def potential_gaps(self, first: int, stop: int, loads: Floats) -> Any:
+        gaps, done = [], 0
         for variant, at in self._parts:
             both = zip(
                 variant.game.costs.functions,
-                loads[first : first + at.size].T,
+                loads[done : done + at.size].T,
                 variant.curve.equilibrium_loads[at].T,
                 strict=True,
             )
             gaps.append(
                 sum(cost.integral(mean) - cost.integral(least) for cost, mean, least in both)
             )
-            first += at.size
+            done += at.size
         return np.concatenate(gaps)
 
 
@@ -106,7 +107,7 @@ class TilePlayer:
         meter, system = simulation.meter, simulation.system
         columns = {name: getattr(meter, name)() for name in self.metrics if name in METRICS}
         if system.timeline.game.atomic and {"cost_ratio", "price_of_anarchy"} & columns.keys():
-            columns["benchmark"] = np.broadcast_to(meter.reference.label, system.layout.copies)
+            columns["benchmark"] = meter.benchmark()
         columns |= meter.bounds()
         if self.plan.samples:
             columns["attractor"] = meter.attractor(self.link)

@@ -12,7 +12,7 @@ from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
 from congestion_env.compiled.random import agent_keys
 from congestion_env.dynamics.iteration import TILE, Tile, advance, new_tile
-from congestion_env.engine.metrics.instability import WINDOW, find_periods
+from congestion_env.engine.metrics.periods import WINDOW, find_periods
 from congestion_env.engine.starts import start_shares
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ class TwoLinkMap:
 
         def periods(tile: Tile) -> Floats:
             found = np.empty(tile.y.size)
-            find_periods(advance(tile, WINDOW, keep=True), 2 * WINDOW, found)
+            find_periods(advance(tile, WINDOW, keep=True), WINDOW - 1, WINDOW, found)
             return found
 
         return self._each(periods, burn_in, start)
@@ -194,7 +194,8 @@ class TwoLinkMap:
 
     def _log_odds(self, start: Any) -> Any:
         if start is None:
-            x = start_shares(None, np.zeros(1, int), agent_keys(0, 1), 2)[0, 0]
+            keys = agent_keys(np.zeros(1, np.uint64), 1)[0]
+            x = start_shares(None, np.zeros(1, int), keys, np.ones((2, 1), bool))[0, 0]
         elif isinstance(start, str):
             named = dict(
                 zip(("left", "right", "uniform"), (*self.critical_points, 0.5), strict=True)

@@ -15,6 +15,7 @@ from congestion_env.compiled.pointers import call_c
 from congestion_env.compiled.program import Call, Failure, kernel_call
 from congestion_env.learning.contract import Feedback
 from congestion_env.learning.primitives import among
+from congestion_env.learning.rule import Rule
 
 _OF_ROUND = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
@@ -56,25 +57,34 @@ class NumPyBatch:
 
     Args:
         seat: A list that holds the learner, which a reset replaces.
+        delay: How many rounds late feedback is.
         told: Views of the feedback, whose round is yet to be filled in.
         offered: Which routes are open, if some are closed at times.
     """
 
     def __init__(
-        self, seat: list[Any], state: Floats, weights: Floats, told: Feedback, offered: Bools | None
+        self,
+        seat: list[Any],
+        state: Floats,
+        weights: Floats,
+        delay: int,
+        told: Feedback,
+        offered: Bools | None,
     ) -> None:
         self._seat, self._state, self._weights = seat, state, weights
-        self._told, self._offered = told, offered
+        self._delay, self._told, self._offered = delay, told, offered
 
     def choose(self, round: int) -> None:
         """Write the learner's weights."""
+        if self._delay and isinstance(self._seat[0], Rule):  # its update knew only an older round
+            self._seat[0].supply(self._state, self._told.keys, round)
         self._write(self._weights, "strategy", round)
 
     def learn(self, round: int) -> None:
         """Replace its state, once feedback has begun to arrive."""
-        if round >= self._told.delay:
+        if round >= self._delay:
             self._write(
-                self._state, "update", round, Feedback(round - self._told.delay, *self._told[1:])
+                self._state, "update", round, Feedback(round - self._delay, *self._told[1:])
             )
 
     def _write(self, target: Floats, method: str, round: int, *given: Feedback) -> None:

@@ -165,7 +165,8 @@ class LearnerSteps:
             population.seats[index],
             _view(population.state, population.starts[batch.blocks[0]], population.shapes[index]),
             _view(agents.shares, entry, (routes, columns)),
-            Feedback(0, *map(read_only, told), self._delay),  # type: ignore[call-arg]
+            self._delay,
+            Feedback(0, *map(read_only, told)),
             _view(agents.open, entry, (routes, columns)) if agents.open.size else None,
         )
 

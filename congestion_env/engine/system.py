@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -208,9 +209,19 @@ class System:
             )
             sizes = np.where(chosen[self._start_of], _FAINT, PERTURBATION)
             rounds = self.timeline.changes + self.config.delay
-            fresh = self.nudge_of(rounds, sizes * cost_scale(self.timeline.loaded))
+            fresh = self.nudge_of(rounds, sizes * self._link_cost)
             self.nudge = self.nudge or fresh
             self.nudge.amounts[:], self.nudge.passed[:] = fresh.amounts, 0
+
+    @cached_property
+    def _link_cost(self) -> Floats:
+        """A typical cost of a link in each copy, whatever routes are on offer."""
+        conditions, links = self.loading.conditions, self.timeline.game.links
+        loads = self.loading.by_copy(self.loading.demands.by_pair).sum(axis=1) / links
+        costs = [
+            each(np.full(links, load)).mean() or 1.0 for each, load in zip(conditions.costs, loads)
+        ]  # noqa: B905
+        return np.array(costs)
 
     def _offer(self) -> None:
         self.loading.open_routes(self.round)

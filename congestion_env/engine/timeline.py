@@ -55,6 +55,7 @@ class Timeline:
         self._real = self.demand, self.capacity, self.extra_costs
         self._starts = np.unique(np.concatenate([each.starts for each in self._real]))
         self._least: Floats = np.empty((0, 4))  # the `optima` of the phases so far
+        self._games: dict[int, Game] = {}
         counted = game.atomic and any(isinstance(f, Table) for f in game.costs.functions)
         if counted and not (given.demand is given.capacity is None):
             raise InputError("a cost table counts players, so demand and capacity cannot change")
@@ -78,9 +79,11 @@ class Timeline:
     @cached_property
     def changes(self) -> Ints:
         """The rounds in which conditions differ from those of the round before."""
-        tracks = (*self._real, self.tolls)
-        changed = [each.starts[1:][np.diff(each.values, axis=0).any(axis=1)] for each in tracks]
-        return np.unique(np.concatenate(changed))
+        return _changes(*self._real, self.tolls)
+
+    @cached_property
+    def _real_changes(self) -> Ints:
+        return _changes(*self._real)
 
     @cached_property
     def milestones(self) -> list[tuple[int, Game]]:
@@ -115,14 +118,13 @@ class Timeline:
         """Whether the same conditions hold in every round."""
         return not self.changes.size
 
-    @cached_property
-    def benchmarked(self) -> Game:
-        """The game as played, without tolls; or as loaded, if it changes along the way."""
-        if self.static or self._starts.size > 1:
-            return self.game
-        return self._variant(
-            self.demand.values[0], self.capacity.values[0], self.extra_costs.values[0]
-        )
+    def game_during(self, first: int, stop: int) -> Game | None:
+        """The game, without tolls, from round ``first`` up to ``stop``; None if it changes there."""
+        phase, last = self._real_changes.searchsorted([first, stop - 1], side="right").tolist()
+        if phase == last and phase not in self._games:
+            conditions = (_value(each, first) for each in self._real)
+            self._games[phase] = self.game if self.static else self._variant(*conditions)
+        return self._games[phase] if phase == last else None
 
     def demand_factors(self, first: int, stop: int) -> Floats:
         """Each pair's demand factor, summed over the rounds from ``first`` up to ``stop``."""
@@ -173,7 +175,7 @@ class Timeline:
         blocks = []
         for first in range(len(self._least), phases, _PHASES_AT_ONCE):
             if self._starts.size == 1:
-                blocks.append(np.array([optimum_of(self.benchmarked)], float))
+                blocks.append(np.array([optimum_of(self.game_during(0, 1) or self.game)], float))
             else:
                 rounds = self._starts[first : first + _PHASES_AT_ONCE]
                 conditions = (_value(each, rounds) for each in self._real)
@@ -190,6 +192,11 @@ class Timeline:
             np.broadcast_to(each, game.links).tolist() for each in (capacity, extra)
         )
         return game.under(LinkCosts(map(Altered, functions, stretches, extras)), demand)
+
+
+def _changes(*tracks: Track) -> Ints:
+    changed = [each.starts[1:][np.diff(each.values, axis=0).any(axis=1)] for each in tracks]
+    return np.unique(np.concatenate(changed))
 
 
 def _value(schedule: Track, rounds: Ints | int) -> Floats:

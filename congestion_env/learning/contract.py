@@ -112,7 +112,6 @@ class Feedback(NamedTuple):
     link_costs: Floats  # [link of the agent's pair, agent]: 0 for those it did not use
     keys: Keys  # [agent]
     incidence: Bools = np.zeros((0, 0, 0), bool)  # with link costs, as in `Setting.incidence`
-    delay: int = 0  # how many rounds late this is
 
     def uniform(self, rows: int = 1) -> Floats:
         """This round's seeded draws from [0, 1), [row, agent]."""

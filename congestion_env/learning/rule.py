@@ -172,8 +172,7 @@ class Rule(Learner):
     def init(self, setting: Setting) -> Floats:
         if not hasattr(self, "State") or not hasattr(self, "plays"):
             raise InputError(f"{type(self).__name__} needs a State, and to say what it plays")
-        first = self._supplied(self.begin(setting), setting.routes, setting.keys, 0)
-        return packed(first, setting.routes, setting.agents)
+        return self.supply(packed(self.begin(setting), *setting.start.shape), setting.keys, 0)
 
     @np.errstate(all="ignore")
     def strategy(self, state: Floats) -> Floats:
@@ -184,20 +183,20 @@ class Rule(Learner):
     @np.errstate(all="ignore")
     def update(self, state: Floats, feedback: Feedback) -> Floats:
         s = self.stepped(self.settled(unpacked(self.State, state)), Told.of(feedback))
-        coming, (routes, agents) = feedback.round + feedback.delay + 1, feedback.shares.shape
-        return packed(self._supplied(s, routes, feedback.keys, coming), routes, agents)
+        return self.supply(packed(s, *feedback.shares.shape), feedback.keys, feedback.round + 1)
 
-    def _supplied(self, s: Any, routes: int, keys: Keys, round: int) -> Any:
-        """A ``State`` with the round, and its draws."""
-        return s._replace(
-            **{
-                name: round
-                if field is ROUND
-                else draws(keys.copy(), routes if field is DRAWS else 1, round, LEARNER)
-                for name, field in fields_of(self.State).items()
-                if field.supplied
-            }
-        )
+    def supply(self, state: Floats, keys: Keys, round: int) -> Floats:
+        """Write a round, and its draws, into the fields of ``state`` that hold them."""
+        for field, rows in zip(
+            fields_of(self.State).values(), unpacked(self.State, state), strict=True
+        ):
+            if field.supplied:
+                rows[:] = (
+                    round
+                    if field is ROUND
+                    else draws(keys.copy(), rows.size // keys.size, round, LEARNER)
+                )
+        return state
 
     def __post_init__(self) -> None:
         for name, check in _checks(type(self)).items():

@@ -11,7 +11,6 @@ from congestion_env.arrays import Floats, read_only
 from congestion_env.checks import InputError
 from congestion_env.games.game import Game, checked_game
 from congestion_env.games.link_costs import LinkCosts
-from congestion_env.games.route_list import RouteList
 from congestion_env.wardrop.levelling import level
 from congestion_env.wardrop.solver import GAP, MAX_ITERATIONS
 
@@ -22,7 +21,6 @@ MAX_LOADS = 250_000_000
 class _Half(NamedTuple):
     cost: Floats
     loads: Floats
-    routes: RouteList
 
 
 class DemandCurve:
@@ -51,11 +49,6 @@ class DemandCurve:
         return self._equilibrium.loads
 
     @property
-    def equilibrium_routes(self) -> RouteList:
-        """The routes that the equilibrium uses at any point."""
-        return self._equilibrium.routes
-
-    @property
     def optimum_cost(self) -> Floats:
         """The least social cost, [point]. All NaN unless it is convex up to the largest demand."""
         return self._optimum.cost if self._optimum else np.full(self.totals.size, np.nan)
@@ -64,11 +57,6 @@ class DemandCurve:
     def optimum_loads(self) -> Floats | None:
         """The optimum's link loads, [point, link], or None if there is no `optimum_cost`."""
         return self._optimum.loads if self._optimum else None
-
-    @property
-    def optimum_routes(self) -> RouteList | None:
-        """The routes that the optimum uses at any point, or None if there is no `optimum_cost`."""
-        return self._optimum.routes if self._optimum else None
 
     @cached_property
     def _equilibrium(self) -> _Half:
@@ -80,12 +68,11 @@ class DemandCurve:
         return None if marginal.fault(self._peak_loads) else self._solve(marginal)
 
     def _solve(self, levelled: LinkCosts) -> _Half:
-        progress, pool = level(self._game, levelled, self._rising, GAP, MAX_ITERATIONS)
+        progress, _ = level(self._game, levelled, self._rising, GAP, MAX_ITERATIONS)
         loads = progress.loads[self._place]
         blocks = np.array_split(loads, min(len(loads), 1 + loads.size // 100_000))
         cost = np.concatenate([np.vecdot(block, self._game.costs(block)) for block in blocks])
-        routes, _ = pool.listed(pool.found["peak_flow"] > 0)
-        return _Half(read_only(cost), read_only(loads), routes)
+        return _Half(read_only(cost), read_only(loads))
 
 
 def demand_curve(game: Game, totals: ArrayLike) -> DemandCurve:

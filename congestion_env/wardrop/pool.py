@@ -11,7 +11,7 @@ from congestion_env.games.route_list import RouteList, grouped_by_pair, route_pa
 
 _ROUTE = np.dtype(
     [(name, np.uint32) for name in ("start", "end", "pair", "older")]
-    + [(name, np.float64) for name in ("flow", "cost", "earlier_flow", "peak_flow")]
+    + [(name, np.float64) for name in ("flow", "cost", "earlier_flow")]
 )
 
 

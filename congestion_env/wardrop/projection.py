@@ -185,7 +185,7 @@ def _move_on(problem: Problem, point: int, pool: Pool) -> None:
             route = pool.routes[number]
             flow = route.flow
             route.flow = max(0.0, flow + reach * (flow - route.earlier_flow))
-            route.earlier_flow, route.peak_flow = flow, max(route.peak_flow, flow)
+            route.earlier_flow = flow
             volume, number = volume + route.flow, route.older
         number = pool.newest[pair]
         while number and point + 1 < totals.size:

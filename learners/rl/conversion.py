@@ -17,7 +17,7 @@ from torch import nn
 
 from congestion_env.checks import InputError
 from congestion_env.envs.drivers import Drivers
-from congestion_env.envs.observation import Lens
+from congestion_env.envs.observation import ObservationEncoder
 from learners.rl.network import Network
 
 # Wrappers that pass observations and actions on as they are.
@@ -42,10 +42,10 @@ def drivers_seen_by(model: Any, env: Any) -> Drivers:
     games, *others = _bare(env) + (_bare(model.env) if model.env else [])
     spaces = model.observation_space, model.action_space
     if spaces != (games.observation_space, games.action_space) or any(
-        each.lens != games.lens for each in others
+        each.encoder != games.encoder for each in others
     ):
         raise InputError("the model was trained on other observations or actions than env has")
-    if _was_normalised(model, games.lens):
+    if _was_normalised(model, games.encoder):
         raise InputError("a model trained under VecNormalize cannot be converted")
     if type(model).predict not in (BaseAlgorithm.predict, DQN.predict):
         raise InputError(
@@ -70,13 +70,13 @@ def network_of(models: Sequence[Any]) -> Network:
     return Network(stacked, first.activation_fn.__name__, head, np.array(spreads))
 
 
-def _was_normalised(model: Any, lens: Lens) -> bool:
+def _was_normalised(model: Any, encoder: ObservationEncoder) -> bool:
     """A model that was loaded has lost its VecNormalize, but its last observations tell."""
     if not isinstance(model, DQN):
         return model._last_original_obs is not None
     # DQN keeps that one regardless. Centring puts some of the last action's entries below 0.
-    seen = np.zeros((1, lens.size)) if model._last_obs is None else np.asarray(model._last_obs)
-    return bool((seen[:, : lens.widths.get("action", 0)] < 0).any() or (abs(seen) > 1).any())
+    seen = np.zeros((1, encoder.size)) if model._last_obs is None else np.asarray(model._last_obs)
+    return bool((seen[:, : encoder.widths.get("action", 0)] < 0).any() or (abs(seen) > 1).any())
 
 
 def _linear_layers(policy: Any) -> list[Any]:

@@ -44,9 +44,10 @@ def test_log_keeps_special_values():
 
 
 def test_draws_are_uniform_and_unrelated_across_rounds_agents_seeds_and_purposes():
-    base = draws(agent_keys(0, 300), 300, 1)
+    keys, other_keys = agent_keys(np.arange(2, dtype=np.uint64), 300).T.copy()
+    base = draws(keys, 300, 1)
     assert stats.kstest(base.ravel(), "uniform").pvalue > 1e-3
     others = [np.roll(base, 1, 0), np.roll(base, 1, 1)]
-    others += [draws(agent_keys(1, 300), 300, 1), draws(agent_keys(0, 300), 300, 2)]
+    others += [draws(other_keys, 300, 1), draws(keys, 300, 2)]
     for other in others:
         assert abs(np.corrcoef(base.ravel(), other.ravel())[0, 1]) < 4 / 300

@@ -8,7 +8,6 @@ from click.testing import CliRunner
 import congestion_env as ce
 from congestion_env.cli import main
 from experiments.examples.my_learner import MyLearner
-from learners import Hedge
 
 EXAMPLE = f"{Path(__file__).parents[2] / 'experiments/examples/my_learner.py'}:MyLearner"
 
@@ -31,39 +30,6 @@ def test_the_worked_example_keeps_the_contract_and_loads_by_file():
     env = ce.with_metrics(ce.parallel_env(game, 50))
     ce.play(env, ce.load_learner(EXAMPLE, eta=0.5))
     assert env.log.summary["regret"] == expected
-
-
-@ce.kernel
-def play(block, weights):
-    for agent in range(weights.shape[1]):
-        scores = block.state[:, agent]
-        for route in range(scores.size):
-            weights[route, agent] = np.exp(scores[route] - scores.max())
-
-
-@ce.kernel
-def learn(block, feedback):
-    for route, agent in np.ndindex(feedback.costs.shape):
-        block.state[route, agent] -= block.parameters[0, agent] * feedback.costs[route, agent]
-
-
-class CompiledHedge(ce.CompiledLearner):
-    def init(self, setting):
-        return setting.log_start
-
-    def parameters(self, setting):
-        return [0.05]
-
-    def kernels(self):
-        return ce.Kernels(play, learn)
-
-
-def test_a_compiled_plug_in_plays_like_the_built_in_rule():
-    game = ce.load_game("grid")
-    own, built_in = (
-        ce.simulate(game, rule, 30).link_loads for rule in (CompiledHedge(), Hedge(0.05))
-    )
-    assert own == pytest.approx(built_in, rel=1e-10)
 
 
 def broken(**methods):

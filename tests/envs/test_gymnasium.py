@@ -71,7 +71,7 @@ def test_a_lone_population_is_split_and_its_action_maps_to_shares():
 def test_the_shares_of_a_mix_are_of_the_agents_that_are_not_steered(size):
     game = ce.load_game("parallel_links", slopes=[0, 0], intercepts=[2, 1], **size)
     mix = ce.Mix([ShortestRoute(), Uniform()], shares=[3, 1])
-    terms = ce.sb3_vec_env(game, mix, steered=range(4) if size else None).games.terms
+    terms = ce.sb3_vec_env(game, mix, steered=range(4) if size else None).games.config
     demand = np.bincount(terms.groups, terms.timeline.game.agent_weights)
     assert demand == pytest.approx([4 / 8, 3 / 8, 1 / 8])
 

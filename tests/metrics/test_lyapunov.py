@@ -75,23 +75,21 @@ def test_an_orbit_through_a_critical_point_gives_a_number():
 
 
 @pytest.mark.parametrize(
-    ("settings", "learner", "options"),
+    ("settings", "learner", "options", "verdict"),
     [
-        ({"b": 0.7, "demand": 9.523}, Hedge(1), {"burn_in": 0}),
-        ({"demand": 10}, Hedge(1), {"burn_in": 0, "rounds": 40}),
-        ({"demand": 8.3}, Hedge(1), {"burn_in": 0, "rounds": 200}),
-        ({"b": 0.7}, Hedge(1e-4), {}),
-        ({"b": 0.7}, Hedge(1), {"noise": 0.5}),
-        ({"b": 0.7, "players": 1000}, Hedge(0.1), {"rounds": 2000}),
-        ({"b": 0.7}, FTPL(), {}),
+        ({"b": 0.7, "demand": 9.523}, Hedge(1), {"burn_in": 0}, "converging"),
+        ({"demand": 10}, Hedge(1), {"burn_in": 0, "rounds": 40}, "undecided"),
+        ({"demand": 8.3}, Hedge(1), {"burn_in": 0, "rounds": 200}, "undecided"),
+        ({"b": 0.7}, Hedge(1e-4), {}, "converging"),
+        ({"b": 0.7}, Hedge(1), {"noise": 0.5}, "fluctuating"),
+        ({"b": 0.7, "players": 1000}, Hedge(0.1), {"rounds": 2000}, "fluctuating"),
+        ({"b": 0.7}, FTPL(), {}, "fluctuating"),
     ],
 )
 def test_slow_convergence_an_escape_or_sampling_noise_is_not_called_chaos(
-    settings, learner, options
+    settings, learner, options, verdict
 ):
-    assert (
-        summary(ce.load_game("two_links", **settings), learner, **options)["verdict"] == "undecided"
-    )
+    assert summary(ce.load_game("two_links", **settings), learner, **options)["verdict"] == verdict
 
 
 def test_a_rule_that_jumps_is_not_called_chaotic():
@@ -121,7 +119,7 @@ def test_measuring_the_exponent_does_not_change_the_run():
     [ce.load_game("grid", rows=3, columns=3), ce.load_game("pigou", degree=2.5, demand=2)],
     ids=repr,
 )
-def test_the_tangent_and_the_shadow_agree(game, rule, monkeypatch):
+def test_the_tangent_and_the_twin_agree(game, rule, monkeypatch):
     exact = summary(game, rule, 3000)["lyapunov"]
-    monkeypatch.setattr("congestion_env.simulation.play.has_tangent", lambda *_: False)
+    monkeypatch.setattr("congestion_env.engine.metrics.tangent.Tangent.possible", lambda *_: False)
     assert summary(game, rule, 3000)["lyapunov"] == pytest.approx(exact, abs=0.005)

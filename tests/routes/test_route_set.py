@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 
 import congestion_env as ce
-from congestion_env.games.route_list import pack
-from congestion_env.routes.route_set import routes_covering
+from congestion_env.routes.route_set import routes_opening
 
 
 def random_graph(seed):
@@ -50,11 +49,16 @@ def test_all_routes_of_a_large_graph_are_refused():
         ce.route_set(ce.load_game("grid", rows=20, columns=20, routes="all"))
 
 
-def test_covering_adds_each_new_route_once_after_the_listed_ones():
-    game = ce.resource_game([1, 2, 3], [[[0], [1], [1, 2]], [[0], [1], [2]]], routes=1)
-    first, second = pack([[(1, 2), (0,)], [(1,)]]), pack([[(1,), (1, 2)], [(0,), (1,)]])
-    covering = routes_covering(game, [first, None, second])
-    assert list(covering) == [[(0,), (1, 2), (1,)], [(0,), (1,)]]
+def test_a_variants_routes_come_once_after_the_listed_ones_and_open_in_its_round():
+    game = ce.load_game(
+        "parallel_links", slopes=[1] * 6, intercepts=[0, 1, 2, 10, 20, 90], routes="auto"
+    )
+    # At the optimum a link is used once the marginal cost passes its intercept.
+    routes = routes_opening(
+        game, [(0, game), (5, game.replace(demand=20)), (9, game.replace(demand=60))]
+    )
+    assert routes[0] == [(link,) for link in range(5)]
+    assert routes.opens.tolist() == [0, 0, 0, 5, 9]
 
 
 def test_equal_routes_come_in_the_order_of_their_links():

@@ -212,7 +212,9 @@ def test_an_edited_module_that_a_plug_in_imports_changes_its_runs(tmp_path, plug
     assert mine.trials()[0].key != key
 
 
-@pytest.mark.parametrize("file", ["learners/parts/maps.py", "congestion_env/engine/world.py"])
+@pytest.mark.parametrize(
+    "file", ["learners/rl/network.py", "congestion_env/engine/loadings/flows.py"]
+)
 def test_an_edit_to_the_package_changes_every_key(file, monkeypatch):
     keys, read = {trial.key for trial in study().trials()}, sources.Path.read_bytes
     monkeypatch.setattr(sources.Path, "read_bytes", lambda p: read(p) + b"#" * p.match(file))

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import congestion_env as ce
-from congestion_env.routes.route_set import routes_covering
 from congestion_env.wardrop.demand_curve import demand_curve
 
 
@@ -16,13 +15,6 @@ def test_warm_starts_agree_with_separate_solves():
         assert curve.equilibrium_cost[point] == pytest.approx(selfish.total_cost, rel=1e-7)
         assert curve.equilibrium_loads[point] == pytest.approx(selfish.link_loads, abs=1e-5 * total)
         assert curve.optimum_cost[point] == pytest.approx(ce.optimum(alone).total_cost, rel=1e-9)
-
-
-def test_the_routes_cover_the_whole_range():
-    game = ce.load_game("parallel_links", slopes=[1, 1, 1, 1], intercepts=[0, 1, 3, 50], routes=1)
-    curve = demand_curve(game, [0.1, 4])
-    assert routes_covering(game, [curve.equilibrium_routes])[0] == [(0,), (1,)]
-    assert routes_covering(game, [curve.optimum_routes])[0] == [(0,), (1,), (2,)]
 
 
 def test_costs_are_checked_up_to_the_largest_demand():

@@ -27,10 +27,11 @@ def test_a_wrapped_environment_and_simulate_agree_bit_for_bit(settings, learner,
     env = ce.with_metrics(ce.parallel_env(game, 300, feedback=feedback), burn_in=20)
     ce.play(env, learner, seed=3)
     for key, value in env.log.summary.items():
-        # Flows alone cannot show chaos.
-        assert np.array_equal(
-            value, "undecided" if str(run.summary[key]) == "chaotic" else run.summary[key]
-        ), key
+        expected = run.summary[key]
+        # Flows alone cannot show chaos, nor that a population's learner draws lots.
+        if key == "verdict" and not game.atomic and expected in ("chaotic", "fluctuating"):
+            expected = "oscillating"
+        assert np.array_equal(value, expected), key
     assert env.log.steps["social_cost"].equals(run.history["social_cost"])
     shared = ["round", "regret", "cost_ratio", "round_cost_ratio"]
     pd.testing.assert_frame_equal(env.log.steps[shared], run.history[shared], rtol=1e-14)

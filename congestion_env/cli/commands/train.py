@@ -109,15 +109,14 @@ def _trainer(text: str, **options: Any) -> Any:
 
 def _check_evaluation(game: Any, options: dict[str, Any]) -> None:
     """Refuse now what would otherwise be refused only after the training."""
-    from congestion_env import checks
-    from congestion_env.engine.config import RunConfig
-    from congestion_env.engine.starts import checked_start
+    from congestion_env.engine.config import OPTIONS, RunConfig
+    from congestion_env.engine.loadings.choice import loading_for
+    from congestion_env.engine.metrics.plan import checked_plan
     from congestion_env.engine.timeline import Timeline
 
-    checks.count("rounds", options["rounds"])
-    checks.count("burn_in", options["burn_in"], least=0)
-    RunConfig(options["feedback"], options["noise"], options["delay"])
-    checked_start(options["start"], game, Timeline(game, options["scenario"]).routes)
+    checked_plan(options["rounds"], options["burn_in"])
+    config = RunConfig(**{key: options[key] for key in OPTIONS})
+    loading_for(game).checked_start(Timeline(game, config.scenario), config.start)
 
 
 def _new_folder(name: str) -> Path:

@@ -23,6 +23,8 @@ from congestion_env.routes.tree import at
 # Growth is noted when the burn-in ends, halfway from there, before the last window, and at the end.
 WHOLE, LATER_HALF, LAST_WINDOW, _END = range(4)
 _SIZE, _LOGS, _JUMPS = range(3)
+# The least part of an entry that its disturbance is, which leaves it five digits.
+_DIGITS = 1e-11
 
 
 class Memory(NamedTuple):
@@ -88,7 +90,12 @@ def _distance(own: Floats | None, other: Floats, entry: Any) -> float:
 @inline
 def _reach(own: Floats | None, scaling: Scaling, entry: Any) -> float:
     """The disturbance of an entry that counts as being of size 1."""
-    return 1.0 if own is None else scaling.size * math.sqrt(1 + abs(own[entry]) / scaling.unit)
+    if own is None:
+        return 1.0
+    # The root keeps it small beside scores that have drifted far from 0.
+    return float(
+        scaling.size * math.sqrt(1 + abs(own[entry]) / scaling.unit) + _DIGITS * abs(own[entry])
+    )
 
 
 @inline
@@ -154,16 +161,18 @@ def _stretch(stretches: Ints, index: int) -> tuple[int, int, int, int]:
 
 @inline
 def _centre(agents: AgentArrays, index: int, own: Floats | None, other: Floats, start: int) -> None:
-    """Take off the part that is the same for all of an agent's scores, which nothing would undo."""
+    """Leave each agent's likeliest route undisturbed: nothing would undo a shift of all scores."""
     block = block_at(agents, index)
-    shares, mean = by_route(agents.shares, block), view(agents.work, 0, (block.columns,))
+    shares = by_route(agents.shares, block)
+    most, shift = view(agents.work, 0, (block.columns,)), view(agents.costs, 0, (block.columns,))
     for column in range(block.columns):
-        mean[column] = 0.0
+        most[column] = -1.0
+    for route in range(block.routes):
+        for column in range(block.columns):
+            distance = _distance(own, other, at(route, block.columns, start + column))
+            shift[column] = distance if shares[route, column] > most[column] else shift[column]
+            most[column] = larger(shares[route, column], most[column])
     for route in range(block.routes):
         for column in range(block.columns):
             entry = at(route, block.columns, start + column)
-            mean[column] += shares[route, column] * _distance(own, other, entry)
-    for route in range(block.routes):
-        for column in range(block.columns):
-            entry = at(route, block.columns, start + column)
-            _place(own, other, entry, _distance(own, other, entry) - mean[column])
+            _place(own, other, entry, _distance(own, other, entry) - shift[column])

@@ -1,6 +1,7 @@
 """The largest Lyapunov exponent: the rate at which a small disturbance of the learners grows."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -26,19 +27,23 @@ class Lyapunov:
     """Follows a disturbance from the first round on: exactly if it can, or else by a twin."""
 
     def __init__(self, system: System, plan: Plan) -> None:
+        self._steps: list[Step] = []
         self._system, self._growth = system, Growth.new(system.layout.copies, plan)
         self._follower = (Tangent if Tangent.possible(system) else Twin)(system, self._growth)
-        self._steps: list[Step] = []
-        self.rebuild()
-        self._growth.begin(self._steps[-1])
+        self._growth.begin(self.steps()[-1])
 
     def steps(self) -> list[Step]:
-        """Those for every round."""
+        """Those for every round, until routes next open."""
+        if not self._steps:
+            self._steps = self._follower.steps()
         return self._steps
 
-    def rebuild(self) -> None:
-        """Make the steps, as is needed whenever routes have opened."""
-        self._steps = self._follower.steps()
+    def forget_steps(self) -> None:
+        """Have them made again."""
+        self._steps = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_steps": []}
 
     def check(self) -> None:
         """Pass on an interruption that struck the twin."""

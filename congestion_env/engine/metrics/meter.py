@@ -125,7 +125,7 @@ class Meter(Programmed):
     def open_routes(self) -> None:
         """Keep up with routes that have opened."""
         if self._lyapunov:
-            self._lyapunov.rebuild()
+            self._lyapunov.forget_steps()
 
     def check(self) -> None:
         """Pass on an interruption that the loop could not."""
@@ -154,9 +154,13 @@ class Meter(Programmed):
         """The `values` of the wanted metrics, for each copy."""
         values = {name: self.values(name) for name in self.names if name in METRICS}
         if {"cost_ratio", "price_of_anarchy"} & values.keys():
-            values["benchmark"] = [self.reference.label] * self._copies
+            values["benchmark"] = self.benchmark().tolist()
         values |= {name: plain(bound) for name, bound in self.bounds().items()}
         return [{name: each[copy] for name, each in values.items()} for copy in range(self._copies)]
+
+    def benchmark(self) -> Any:
+        """Which game each copy's optimum and price of anarchy are of."""
+        return np.broadcast_to(self.reference.label(*self._span), self._copies)
 
     def bounds(self) -> dict[str, Floats]:
         """Limits on those of an atomic game's ratios to the optimum that are not known."""
@@ -164,9 +168,7 @@ class Meter(Programmed):
         for name, short in (("cost_ratio", "cost_ratio"), ("price_of_anarchy", "anarchy")):
             atomic = self.system.timeline.game.atomic
             if atomic and name in self.names and np.isnan(getattr(self, name)()).any():
-                ends = self.reference.bounds(
-                    name, self.totals.social_cost, self.plan.burn_in, self._stop
-                )
+                ends = self.reference.bounds(*self._span, name, self.totals.social_cost)
                 if not np.isnan(ends).all():
                     found |= {f"{short}_at_least": ends[0], f"{short}_at_most": ends[1]}
         return found
@@ -192,17 +194,19 @@ class Meter(Programmed):
         return self.totals.social_cost / self.rounds
 
     def cost_ratio(self) -> Floats:
-        least = self.reference.total_optimum(self.plan.burn_in, self._stop)
+        least = self.reference.total_optimum(*self._span)
         return self._by_copy(over(self.totals.social_cost, least))
 
     def price_of_anarchy(self) -> Floats:
-        return self._by_copy(self.reference.price_of_anarchy())
+        return self._by_copy(self.reference.price_of_anarchy(*self._span))
 
     def nash_gap(self) -> Floats:
         return self.system.loading.nash_gaps()
 
     def potential_gap(self) -> Floats:
-        return self._by_copy(np.maximum(0.0, self.reference.potential_gaps(self.mean_link_flows())))
+        return self._by_copy(
+            np.maximum(0.0, self.reference.potential_gaps(*self._span, self.mean_link_flows()))
+        )
 
     def flow_variance(self) -> Floats:
         squares = self.system.loading.by_copy(self.parts[Motion].squares)
@@ -260,7 +264,7 @@ class Meter(Programmed):
     def agent_demands(self) -> Floats:
         """Each agent's demand, summed over the rounds, [copy, agent]."""
         loading = self.system.loading
-        factors = self.system.timeline.demand_factors(self.plan.burn_in, self._stop)
+        factors = self.system.timeline.demand_factors(*self._span)
         return loading.by_copy(loading.weights * factors[loading.pairs, None])
 
     def agent_regrets(self) -> Floats:
@@ -279,6 +283,10 @@ class Meter(Programmed):
     @property
     def _stop(self) -> int:
         return self.plan.burn_in + self.rounds
+
+    @property
+    def _span(self) -> tuple[int, int]:
+        return self.plan.burn_in, self._stop
 
     def _window(self) -> tuple[Floats, int, int]:
         return self.parts[Recent].ring, self._stop - 1, periods.window_of(self.rounds)

@@ -2,6 +2,7 @@
 
 import contextlib
 
+from congestion_env.compiled.program import Program, Programmed
 from congestion_env.engine.metrics.growth import Growth, Memory, Scaling
 from congestion_env.engine.stages import Stage, Step
 from congestion_env.engine.system import System
@@ -11,28 +12,28 @@ from congestion_env.learning.scales import cost_scale
 _DISTANCE = 1e-8
 
 
-class Twin:
+class Twin(Programmed):
     """A fork of a system. Its own state is disturbed, since shares saturate.
 
     Attributes:
         failed: Whether the learner could not play from a disturbed state.
     """
 
+    _program: Program | None = None
+
     def __init__(self, system: System, growth: Growth) -> None:
         self._system, self._growth, self._twin = system, growth, system.fork()
-        self._memories = list(
-            map(Memory, system.memories(), self._twin.memories(), system.stretches())
-        )
-        self._program, self.failed = None, False
+        self._stretches, self.failed = system.stretches(), False
 
     def steps(self) -> list[Step]:
         """Those that play the twin's round, and then pull it back towards the run."""
         system, self._twin.round = self._system, self._system.round
         self._twin.open_routes()
-        self._program = program = self._twin.program()  # type: ignore[assignment]
+        self._program = program = self._twin.program()
         unit = min(1.0, cost_scale(system.timeline.loaded))  # a state may be in units of cost
         scaling = Scaling(2, _DISTANCE, 1e6, _DISTANCE * unit, unit)
-        following = self._growth.following(system.agents, self._memories, scaling)
+        memories = [*map(Memory, system.memories(), self._twin.memories(), self._stretches)]
+        following = self._growth.following(system.agents, memories, scaling)
         return [Step(Stage.END, program.as_call()), following]
 
     def check(self) -> None:
