@@ -43,7 +43,7 @@ class Custom(Cost):
         return _each(self._integral or self._quadrature, load)
 
     def marginal_cost(self) -> Cost:
-        return Custom(self._marginal, integral=self._social_cost)
+        return _Marginal(self._marginal, integral=self._social_cost)
 
     def terms(self) -> Sequence[Term]:
         return [Term(FUNCTION, address=ctypes.cast(self._callback, ctypes.c_void_p).value or 0)]
@@ -88,6 +88,21 @@ class Custom(Cost):
 
     def __repr__(self) -> str:
         return f"Custom({getattr(self.function, '__name__', self.function)})"
+
+
+class _Marginal(Custom):
+    """The marginal cost of a `Custom`, whose integral is that link's social cost."""
+
+    def fault(self, most: float) -> str | None:
+        # Slopes do not show a jump in cost. A chord of load × cost that outruns them does.
+        if (fault := super().fault(most)) or not most:
+            return fault
+        loads = np.linspace(0, most, 1025)
+        chords = np.diff(self.integral(loads)) / np.diff(loads)
+        jumps = chords > self(loads[1:]) * (1 + 1e-6)
+        return (
+            f"unbounded at a jump near load {loads[jumps.argmax() + 1]:g}" if jumps.any() else None
+        )
 
 
 @numba.extending.register_jitable  # type: ignore[untyped-decorator]
