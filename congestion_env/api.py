@@ -35,6 +35,7 @@ from congestion_env.games.costs import BPR, Affine, Cost, Polynomial, Table
 from congestion_env.games.custom_cost import Custom
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
+from congestion_env.results import link_table, pair_table
 from congestion_env.routes.route_set import route_set
 from congestion_env.simulation.run import Run, simulate
 from congestion_env.solution import Solution, solve
@@ -93,12 +94,14 @@ __all__ = [
     "gym_vector_env",
     "kernel",
     "leaderboard",
+    "link_table",
     "load_game",
     "load_learner",
     "load_results",
     "mixed_profile",
     "network_game",
     "optimum",
+    "pair_table",
     "parallel_env",
     "planner_env",
     "planner_vector_env",

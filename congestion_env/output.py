@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from congestion_env.checks import InputError
 
@@ -20,3 +21,9 @@ def claim(folder: str | Path, names: Iterable[str], overwrite: bool, how: str) -
     if not os.access(folder, os.W_OK):
         raise InputError(f"cannot write to the folder {folder}")
     return paths
+
+
+def spreadsheet_cell(value: Any) -> Any:
+    """``value`` for a CSV file. Text that a spreadsheet would compute starts with a '."""
+    risky = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
+    return f"'{value}" if risky else value

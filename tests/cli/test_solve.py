@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -36,3 +37,29 @@ def test_a_large_game_gives_nulls_and_labelled_bounds():
     limits = ["optimum_at_least", "optimum_at_most", "anarchy_at_least", "anarchy_at_most"]
     assert [figures[key] for key in limits] == pytest.approx([1.5, 1.5, 4 / 3, 2.5])
     assert "too large to enumerate" in solve("braess --players 4200")
+
+
+def test_out_writes_the_links_and_pairs_and_keeps_names_as_text(tmp_path):
+    (tmp_path / "links.csv").write_text("u,v,cost\n=1+1,Köln,load\n=1+1,Köln,1", "utf-8")
+    (tmp_path / "demand.csv").write_text("o,d,trips\n=1+1,Köln,1", "utf-8")
+    solve(f"{tmp_path} --out {tmp_path}")
+    links, pairs = (pd.read_csv(tmp_path / name) for name in ("link_loads.csv", "pair_costs.csv"))
+    assert links["equilibrium_load"].tolist() == pytest.approx([1, 0], abs=1e-4)
+    assert links["optimum_cost"].tolist() == pytest.approx([0.5, 1])
+    assert pairs.loc[0, ["origin", "destination"]].tolist() == ["'=1+1", "Köln"]
+    assert pairs.loc[0, "optimum_mean_cost"] == pytest.approx(0.75)
+    assert json.loads((tmp_path / "summary.json").read_text())["optimum_cost"] == pytest.approx(
+        0.75
+    )
+    again = ["solve", str(tmp_path), "--out", str(tmp_path)]
+    assert [CliRunner().invoke(main, again + more).exit_code for more in ([], ["--overwrite"])] == [
+        2,
+        0,
+    ]
+
+
+def test_the_tables_of_an_atomic_game_add_up_to_its_figures(tmp_path):
+    solve(f"christodoulou_koutsoupias --players 5 --out {tmp_path}")
+    links = pd.read_csv(tmp_path / "link_loads.csv")
+    totals = [links[f"{flow}_load"] @ links[f"{flow}_cost"] for flow in ("equilibrium", "optimum")]
+    assert totals == [25, 10]

@@ -1,8 +1,19 @@
 """`congestion solve`."""
 
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
+from congestion_env.checks import InputError
 from congestion_env.cli import arguments, display
+from congestion_env.output import claim, spreadsheet_cell
+
+if TYPE_CHECKING:
+    from congestion_env.games.game import Game
+
+_FILES = ("summary.json", "link_loads.csv", "pair_costs.csv")
 
 
 @click.command("solve")
@@ -11,8 +22,14 @@ from congestion_env.cli import arguments, display
 @click.option(
     "--gap", type=float, default=1e-10, show_default=True, help="The relative gap to reach."
 )
+@click.option(
+    "--out", metavar="DIR", help="Write the figures, and tables of links and pairs, here."
+)
+@arguments.overwrite_option
 @arguments.json_option
-def command(game: str, players: int | None, gap: float, as_json: bool) -> None:
+def command(
+    game: str, players: int | None, gap: float, out: str | None, overwrite: bool, as_json: bool
+) -> None:
     """Find GAME's equilibrium, optimum and price of anarchy.
 
     \b
@@ -20,10 +37,12 @@ def command(game: str, players: int | None, gap: float, as_json: bool) -> None:
       congestion solve pigou:degree=4
       congestion solve two_links --players 10
       congestion solve path/to/SiouxFalls --json
+      congestion solve braess --out results
     """
     from congestion_env import solution
 
     loaded = arguments.game_from(game, players)
+    paths = claim(out, _FILES, overwrite, "--overwrite") if out else []
     figures = solution.solve(loaded, gap).summary
     notes = list(loaded.notes)
     if figures["benchmark"] == solution.STAND_IN:
@@ -33,7 +52,46 @@ def command(game: str, players: int | None, gap: float, as_json: bool) -> None:
         )
     elif figures["equilibrium_cost"] is None:
         notes.append("The game has no pure equilibrium.")
+    summary = display.to_json({**figures, "notes": notes})
     if as_json:
-        click.echo(display.to_json({**figures, "notes": notes}))
+        click.echo(summary)
     else:
         display.print_figures(str(loaded), figures, notes)
+    if paths:
+        _write(paths, summary, loaded, _flows(loaded, gap, figures["benchmark"] == solution.ATOMIC))
+        click.echo(f"Wrote {', '.join(map(str, paths))}", err=True)
+
+
+def _flows(game: "Game", gap: float, enumerated: bool) -> dict[str, Any]:
+    """The flows behind the figures, if they exist: the worst equilibrium, and the optimum."""
+    from congestion_env.atomic import atomic_optimum, pure_equilibria
+    from congestion_env.wardrop.solver import known_flows
+
+    flows: tuple[Any, Any]
+    if enumerated:
+        flows = next(reversed(pure_equilibria(game)), None), atomic_optimum(game)
+    else:
+        flows = known_flows(game, gap)
+    named = zip(("equilibrium", "optimum"), flows, strict=True)
+    return {name: flow for name, flow in named if flow is not None}
+
+
+def _write(paths: list[Path], summary: str, game: "Game", flows: dict[str, Any]) -> None:
+    from congestion_env.results import link_table, pair_table
+
+    texts = [summary + "\n"]
+    for tabulate in (link_table, pair_table):
+        tables = {name: tabulate(game, flow) for name, flow in flows.items()}
+        first = next(iter(tables.values()))
+        varying = [column for column in first if column in ("load", "cost", "mean_cost")]
+        table = first.drop(columns=varying).map(spreadsheet_cell)
+        for name, each in tables.items():
+            table = table.join(each[varying].add_prefix(f"{name}_"))
+        texts.append(table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"))
+    for path, text in zip(paths, texts, strict=True):
+        try:
+            # With the byte-order mark, Excel reads names outside ASCII as they are.
+            marked = path.suffix == ".csv" and not text.isascii()
+            path.write_text(text, encoding="utf-8-sig" if marked else "utf-8")
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
