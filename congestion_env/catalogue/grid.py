@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.games.builders import Link, road_game
-from congestion_env.games.costs import BPR
-from congestion_env.games.game import Game
+from congestion_env.games.curves import bpr_curves
+from congestion_env.games.game import Game, new_game
+from congestion_env.games.link_costs import LinkCosts
+from congestion_env.games.network import Network
 
 MAX_SIDE = 300
 MAX_PAIRS = 1_000_000
@@ -35,16 +36,19 @@ def grid(
     destinations = others + (others >= origins)
     volumes = random.uniform(50, 150, pairs)
 
-    streets = [(n, n + 1) for n in range(nodes) if (n + 1) % columns]
-    streets += [(n, n + columns) for n in range(nodes - columns)]
+    crossings = np.arange(nodes).reshape(rows, columns)
+    across, down = crossings[:, :-1].ravel(), crossings[:-1].ravel()
+    streets = np.r_[np.c_[across, across + 1], np.c_[down, down + columns]]
     # Capacities are near the mean load of a street, so that cities of any size are congested.
     blocks = np.abs(np.subtract(np.divmod(origins, columns), np.divmod(destinations, columns)))
     mean_load = volumes @ blocks.sum(axis=0) / (2 * len(streets))
-    links: list[Link] = []
-    for a, b in streets:
-        cost = BPR(random.uniform(1, 2), mean_load * random.uniform(0.7, 1.5))
-        links += [(a, b, cost), (b, a, cost)]
-    ends = zip(origins.tolist(), destinations.tolist(), strict=True)
-    demand = dict(zip(ends, volumes.tolist(), strict=True))
-    positions = {n: (float(n % columns), float(-(n // columns))) for n in range(nodes)}
-    return road_game(links, demand, "grid", options, positions=positions)
+    times, widths = random.uniform([1, 0.7], [2, 1.5], (len(streets), 2)).T
+    curves = bpr_curves(times, mean_load * widths)
+    network = Network(
+        range(nodes),
+        np.c_[streets, streets[:, ::-1]],
+        np.c_[origins, destinations],
+        positions=np.c_[crossings.ravel() % columns, -(crossings.ravel() // columns)].astype(float),
+    )
+    costs = LinkCosts.of_curves(curves, np.arange(len(streets)).repeat(2))
+    return new_game(network, costs, volumes, "grid", (), options)

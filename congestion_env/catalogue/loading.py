@@ -3,7 +3,7 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,9 @@ from congestion_env import checks
 from congestion_env.catalogue.built_in import BUILT_IN
 from congestion_env.catalogue.public import CREDIT, fetch, public_networks
 from congestion_env.checks import InputError
-from congestion_env.formats.detection import link_files, reader_for
-from congestion_env.formats.sheet import is_frame
+from congestion_env.formats.cells import is_frame
+from congestion_env.formats.detection import link_files, read_game
 from congestion_env.formats.text import files_in
-from congestion_env.formats.tntp import read_tntp
 from congestion_env.games.game import OPTIONS, Game
 
 
@@ -23,11 +22,13 @@ def load_game(source: Any, **settings: Any) -> Game:
     """A game by name, or from a path, a DataFrame of links or a networkx graph.
 
     A name is that of a built-in game, of a network in the folder named by CONGESTION_DATA, or of
-    a public network, which is downloaded once. A path leads to TNTP, .net, GMNS or CSV files.
+    a public network, which is downloaded once. A path leads to TNTP, .net, GMNS, GraphML or CSV
+    files.
 
     ``settings`` are the game's own parameters and the options of `Game.replace`: ``demand``,
-    ``players``, ``weights``, ``populations`` and ``routes``. With a links table, a GMNS folder or
-    a graph, ``demand`` may be the demand table: a CSV file's path or a DataFrame.
+    ``players``, ``weights``, ``populations`` and ``routes``. For any network but a .net file,
+    ``demand`` may be the demand table, as a CSV file's path or a DataFrame, or "gravity" for
+    synthetic demand.
 
     Examples:
         >>> load_game("two_links", b=0.7, demand=15)
@@ -45,8 +46,8 @@ def load_game(source: Any, **settings: Any) -> Game:
         return built
     demand = shared.get("demand")
     is_table = isinstance(demand, str | os.PathLike | Mapping) or is_frame(demand)
-    kind, read = _reader(source, shared.pop("demand") if is_table else None)
-    game = checks.call_with(read, settings, kind, OPTIONS)
+    located, notes = _located(source)
+    game = read_game(located, shared.pop("demand") if is_table else None, settings, notes)
     return game.replace(**shared) if shared else game
 
 
@@ -78,13 +79,14 @@ def local_networks() -> dict[str, Path]:
     return networks
 
 
-def _reader(source: Any, demand: Any) -> tuple[str, Callable[..., Game]]:
+def _located(source: Any) -> tuple[Any, list[str]]:
+    """The path that a name stands for, and the terms of a public network."""
     if not isinstance(source, str | os.PathLike):
-        return reader_for(source, demand)
+        return source, []
     path = Path(os.path.expanduser(source))
     is_name = isinstance(source, str) and path.name == source and not path.suffix
     if not is_name or (source and os.path.exists(path)):
-        return reader_for(path, demand)
+        return path, []
     local, public = local_networks(), public_networks()
     here, published = (_spelling(str(source), names) for names in (local, public))
     if not here and not published:
@@ -94,11 +96,7 @@ def _reader(source: Any, demand: Any) -> tuple[str, Callable[..., Game]]:
             folder = os.environ.get("CONGESTION_DATA") or "not set"
             where = f"Networks are also looked up in the folder named by CONGESTION_DATA ({folder})"
             raise InputError(f"{error}. {where}") from None
-    path = local[here] if here else fetch(published)
-    kind, read = reader_for(path, demand)
-    if published and kind == "TNTP":
-        read = functools.partial(read_tntp, path, [CREDIT])
-    return kind, read
+    return local[here] if here else fetch(published), [CREDIT] if published else []
 
 
 def _spelling(name: str, known: Mapping[str, object]) -> str:

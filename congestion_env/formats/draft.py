@@ -1,53 +1,127 @@
 """A network while it is being read, which knows where each link and each demand came from."""
 
+import itertools
 import math
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from congestion_env.arrays import Bools, Floats, Ints, offsets
 from congestion_env.checks import InputError
-from congestion_env.games.builders import Link, road_game
+from congestion_env.formats.request import Request
+from congestion_env.formats.text import Place, blaming
+from congestion_env.games.builders import travelling
 from congestion_env.games.costs import Cost
-from congestion_env.games.game import Game, NoRouteError
+from congestion_env.games.curves import Curves, joined
+from congestion_env.games.game import Game
+from congestion_env.games.link_costs import LinkCosts
+from congestion_env.games.network import Network
+
+
+class Trips(NamedTuple):
+    """Demand as a table gives it, with a row for each pair."""
+
+    origins: Sequence[Hashable]
+    destinations: Sequence[Hashable]
+    volumes: Floats
+    place: Place
+
+    def where(self, kept: Bools) -> "Trips":
+        """Only these rows."""
+        rows, flags = np.flatnonzero(kept), kept.tolist()
+        origins, destinations = (list(itertools.compress(ends, flags)) for ends in self[:2])
+        return Trips(origins, destinations, self.volumes[rows], lambda row: self.place(rows[row]))
+
+
+class _Links(NamedTuple):
+    ends: Ints  # [row, 2]
+    two_way: Bools
+    costs: Curves | list[Cost]
+    place: Place
+
+
+class _Demand(NamedTuple):
+    ends: Ints  # [row, 2]
+    volumes: Floats
+    place: Place
 
 
 class Draft:
     """Add the links, then the demand, then take the `game`.
 
-    The ``add`` methods leave it to their caller to put the place in their errors.
+    Attributes:
+        nodes: The position of each node that a link touches, in order of first appearance.
+        zones: The nodes that routes must not pass through.
+        centres: Where synthetic demand starts and ends, if not at the ``zones``.
+        no_route_advice: Ends the refusal of a pair without a route.
     """
 
-    def __init__(self, name: str, notes: Iterable[str] = ()) -> None:
-        self.name, self.notes = name, list(notes)
-        self.links: list[Link] = []
-        self.nodes: set[Hashable] = set()
+    def __init__(self, name: str, request: Request) -> None:
+        self.name, self.request, self.notes = name, request, list(request.notes)
+        self.nodes: dict[Hashable, int] = {}
         self.zones: set[Hashable] = set()
-        self.positions: dict[Any, tuple[float, float]] = {}
-        self.total_demand = 0.0
-        self._demand: dict[Hashable, dict[Hashable, tuple[float, str]]] = {}
-        self._link_places: list[str] = []
+        self.centres: set[Hashable] = set()
+        self.positions: dict[Any, Sequence[float]] = {}
+        self.no_route_advice = ""
+        self._links: list[_Links] = []
+        self._demand: list[_Demand] = []
+        self._dropped: list[float] = []
 
-    def add_link(
-        self, place: str, tail: Hashable, head: Hashable, cost: Cost, *, directed: bool = True
+    def add_links(
+        self,
+        tails: Sequence[Hashable],
+        heads: Sequence[Hashable],
+        costs: Curves | list[Cost],
+        place: Place,
+        two_way: Bools | bool = False,
     ) -> None:
-        """Add a link, followed by its opposite unless it is ``directed``."""
-        self.nodes.update((tail, head))
-        for ends in [(tail, head)] if directed else [(tail, head), (head, tail)]:
-            self.links.append((*ends, cost))
-            self._link_places.append(place)
+        """Add a link for each row, followed by its opposite if it is ``two_way``."""
+        ends = _numbered(self.nodes, tails, heads)
+        self._links.append(_Links(ends, np.full(len(tails), two_way), costs, place))
 
-    def add_demand(
-        self, place: str, origin: Hashable, destination: Hashable, volume: float
-    ) -> None:
-        """Add a pair's demand."""
-        outgoing = self._demand.setdefault(origin, {})
-        if destination in outgoing:
-            raise InputError(f"the demand from {origin} to {destination} is given twice")
-        if volume and origin != destination:
-            for node in (origin, destination):
-                if node not in self.nodes:
-                    raise InputError(f"node {node} has demand, but no link touches it")
-        outgoing[destination] = (volume, place)
-        self.total_demand += volume
+    def add_demand(self, trips: Trips) -> None:
+        """Add a table of demand. What several tables give for one pair is summed."""
+        index = dict(self.nodes)
+        ends = _numbered(index, trips.origins, trips.destinations)
+        keys = ends[:, 0] * len(index) + ends[:, 1]
+        order = np.argsort(keys, kind="stable")
+        if (again := order[1:][np.diff(keys[order]) == 0]).size:
+            row = again.min()
+            raise InputError(
+                f"{trips.place(row)}: the demand from {trips.origins[row]} to "
+                f"{trips.destinations[row]} is given twice"
+            )
+        unknown = ends >= len(self.nodes)
+        lost = unknown.any(axis=1) & (trips.volumes > 0) & (ends[:, 0] != ends[:, 1])
+
+        def cause(row: int) -> str:
+            node = (trips.origins if unknown[row, 0] else trips.destinations)[row]
+            return f"{trips.place(row)}: node {node} has demand, but no link touches it"
+
+        self.lose(lost, trips.volumes, cause)
+        self._demand.append(_Demand(ends, np.where(lost, 0.0, trips.volumes), trips.place))
+
+    def lose(self, lost: Bools, volumes: Floats, cause: Callable[[int], str]) -> None:
+        """Refuse the rows of demand that cannot be served, unless the user lets them go."""
+        if lost.any() and not self.request.drop_lost_trips:
+            raise InputError(
+                f"{cause(int(lost.argmax()))}. This loses {volumes[lost].sum():g} of "
+                f"{volumes.sum():g} trips, in {_pairs(lost.sum())}; drop_lost_trips=True leaves "
+                "them out"
+            )
+        self._dropped += volumes[lost].tolist()
+
+    def passable(self, nodes: Iterable[Hashable]) -> list[Hashable]:
+        """Those of ``nodes`` that a route could enter from one node and leave for another."""
+        arcs, names = self._arcs()[0], list(self.nodes)
+        arcs = arcs[arcs[:, 0] != arcs[:, 1]]
+        low, high = np.full(len(names), len(names)), np.full(len(names), -1)
+        np.minimum.at(low, arcs.ravel(), arcs[:, ::-1].ravel())
+        np.maximum.at(high, arcs.ravel(), arcs[:, ::-1].ravel())
+        at = self._at(nodes)
+        at = at[(low[at] < high[at]) & np.isin(at, arcs[:, 0]) & np.isin(at, arcs[:, 1])]
+        return [names[node] for node in at.tolist()]
 
     def note(self, text: str) -> None:
         """Tell the game's user something, once."""
@@ -59,28 +133,108 @@ class Draft:
 
         A fault that has no line of its own is blamed on ``source``.
         """
-        if not self.links:
-            raise InputError(f"{source}: there are no links")
-        if math.isinf(self.total_demand):
-            raise InputError(f"{source}: the total demand is too large to compute with")
-        for place, (_, _, cost) in zip(self._link_places, self.links, strict=True):
-            if fault := cost.fault(self.total_demand):
-                raise InputError(f"{place}: the cost is {fault}")
-        demand = {
-            (origin, destination): volume
-            for origin, outgoing in self._demand.items()
-            for destination, (volume, _) in outgoing.items()
-        }
-        finite = {n: xy for n, xy in self.positions.items() if math.isfinite(sum(xy))}
-        zones = self.zones & self.nodes
-        try:
-            return road_game(
-                self.links, demand, self.name, {}, zones=zones, positions=finite, notes=self.notes
+        with blaming(source):
+            roads, costs, row_of_link = self._roads()
+            if ignored := self.request.ignored():
+                self.note(f"Ignored, as asked: {', '.join(ignored)}.")
+            if gravity := self.request.gravity:
+                free, centres = costs(np.zeros(len(costs))), self._at(self.centres or self.zones)
+                ends, volumes, note = gravity.demand(roads, free, centres)
+                self._demand = [_Demand(ends, volumes, lambda _: "")]
+                self.name += " (synthetic demand)"
+                self.note(note)
+            ends, volumes, rows = self._merged_demand()
+        total = float(volumes.sum())
+        for link, cost in costs.irregular:
+            if fault := cost.fault(total):
+                raise InputError(f"{_place(self._links, row_of_link[link])}: the cost is {fault}")
+        network = roads.with_pairs(ends)
+        if network.stranded_pairs.size:
+            lost = np.isin(np.arange(volumes.size), network.stranded_pairs)
+            cause = ("{}: there is no route for the pair {}" + self.no_route_advice).format
+            self.lose(
+                lost, volumes, lambda i: cause(_place(self._demand, rows[i]), network.pair_name(i))
             )
-        except NoRouteError as error:
-            origin, destination = error.pair
-            raise InputError(f"{self._demand[origin][destination][1]}: {error}") from None
-        except InputError as error:
-            raise InputError(f"{source}: {error}") from None
-        except ArithmeticError:
-            raise InputError(f"{source}: a capacity is too far from 1 to compute with") from None
+            network, volumes = roads.with_pairs(ends[~lost]), volumes[~lost]
+        if dropped := self._dropped:
+            self.note(
+                f"Demand of {sum(dropped):g}, in {_pairs(len(dropped))}, has no zone or no route "
+                "and is left out."
+            )
+        with blaming(source):
+            if not volumes.size:
+                raise InputError("none of the demand has a route")
+            try:
+                return Game(network, costs, volumes, name=self.name, notes=self.notes)
+            except ArithmeticError:
+                raise InputError("a capacity is too far from 1 to compute with") from None
+
+    def _roads(self) -> tuple[Network, LinkCosts, Ints]:
+        """The network without pairs, its costs, and the row that gave each link."""
+        if not self.nodes:
+            raise InputError("there are no links")
+        arcs, rows = self._arcs()
+        parts = [part.costs for part in self._links]
+        if len(curves := [part for part in parts if isinstance(part, Curves)]) == len(parts):
+            costs = LinkCosts.of_curves(joined(curves), rows)
+        else:
+            each = [f for p in parts for f in (p.functions() if isinstance(p, Curves) else p)]
+            costs = LinkCosts(each[row] for row in rows.tolist())
+        points = None
+        if self.positions.keys() >= self.nodes.keys():
+            points = np.array([self.positions[node] for node in self.nodes], np.float64)
+        drawn = points if points is not None and np.isfinite(points).all() else None
+        return Network(list(self.nodes), arcs, (), self._at(self.zones), None, drawn), costs, rows
+
+    def _arcs(self) -> tuple[Ints, Ints]:
+        """Each link's ends, [link, 2], and the row that gave it."""
+        two_way = np.concatenate([part.two_way for part in self._links])
+        rows = np.arange(two_way.size).repeat(1 + two_way)
+        arcs = np.concatenate([part.ends for part in self._links])[rows]
+        opposite = np.flatnonzero(np.diff(rows) == 0) + 1
+        arcs[opposite] = arcs[opposite, ::-1]
+        return arcs, rows
+
+    def _merged_demand(self) -> tuple[Ints, Floats, Ints]:
+        """Each pair that travels, its demand, and the first row that gave it."""
+        ends = np.concatenate([np.empty((0, 2), np.int64), *(part.ends for part in self._demand)])
+        volumes = np.concatenate([[], *(part.volumes for part in self._demand)])
+        if math.isinf(volumes.sum()):
+            raise InputError("the total demand is too large to compute with")
+        moving, notes = travelling(volumes, ends[:, 0] == ends[:, 1])
+        self.notes += notes
+        first_of_origin = np.full(ends.max() + 1, volumes.size)
+        np.minimum.at(first_of_origin, ends[:, 0], np.arange(volumes.size))
+        rows = np.flatnonzero(moving)
+        if len(self._demand) > 1:
+            keys = ends[rows, 0] * len(self.nodes) + ends[rows, 1]
+            _, first, pair = np.unique(keys, return_index=True, return_inverse=True)
+            volumes[rows[first]] = np.bincount(pair, volumes[rows])
+            rows = np.sort(rows[first])
+        rows = rows[np.argsort(first_of_origin[ends[rows, 0]], kind="stable")]
+        return ends[rows], volumes[rows], rows
+
+    def _at(self, nodes: Iterable[Hashable]) -> Ints:
+        return np.array(sorted(self.nodes[n] for n in nodes if n in self.nodes), np.int64)
+
+
+def _numbered(
+    index: dict[Hashable, int], firsts: Sequence[Hashable], seconds: Sequence[Hashable]
+) -> Ints:
+    """Each row's two nodes as positions in ``index``, to which new ones are added."""
+    flat = [*firsts, *seconds]
+    flat[::2], flat[1::2] = firsts, seconds
+    new = [node for node in dict.fromkeys(flat) if node not in index]
+    index.update(zip(new, itertools.count(len(index))))
+    return np.fromiter(map(index.__getitem__, flat), np.int64, len(flat)).reshape(-1, 2)
+
+
+def _place(parts: Sequence[_Links | _Demand], row: int) -> str:
+    """The place of a row, counted through all ``parts``."""
+    starts = offsets([len(part.ends) for part in parts])
+    part = int(np.searchsorted(starts, row, side="right")) - 1
+    return parts[part].place(int(row - starts[part]))
+
+
+def _pairs(count: Any) -> str:
+    return f"{count:,} pair{'s' if count > 1 else ''}"

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import itertools
 import math
 import operator
 import re
@@ -24,6 +25,10 @@ Powers = dict[float, float]  # Σ factor·load^power, by power
 
 _ATOM = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|([^\W\d]\w*)(\s*\()?")
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
+_RELATIONS: dict[type, str] = {
+    **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
+    **{ast.And: "and", ast.Or: "or"},
+}
 _FUNCTIONS = {"exp": 1, "log": 1, "sqrt": 1, "abs": 1, "min": 2, "max": 2}
 _OPERATIONS: dict[str, Callable[..., float]] = {
     "+": operator.add,
@@ -37,11 +42,23 @@ _OPERATIONS: dict[str, Callable[..., float]] = {
     "abs": abs,
     "min": min,
     "max": max,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "and": min,
+    "or": max,
+    "if": lambda condition, then, otherwise: then if condition else otherwise,
 }
 
 
 class Formula:
     """A formula in one ``variable``, the load. Its other names are constants.
+
+    It may be piecewise, as in ``1,f<2|f-1``: the first piece whose condition holds applies, and
+    the last has none.
 
     Attributes:
         constants: The constants' names, in order of first appearance.
@@ -58,16 +75,27 @@ class Formula:
         self._atoms: dict[str, Tree] = {}
         self._unreadable = InputError(
             f"cannot read the formula {text!r:.70}; it may hold numbers, names, + - * / ^, "
-            f"brackets and {', '.join(_FUNCTIONS)}"
+            f"brackets and {', '.join(_FUNCTIONS)}, or be pieces as in 1,{variable}<2|{variable}"
         )
-        if re.search(r"[^-+*/^(), \t]", _ATOM.sub("", text)):
+        if re.search(r"[^-+*/^(), \t<>=!|]", _ATOM.sub("", text)):
             raise self._unreadable
         masked = _ATOM.sub(self._mask, text).replace("^", "**")
         try:
-            parsed = ast.parse(masked.strip(), mode="eval").body
+            pieces = [ast.parse(piece.strip(), mode="eval").body for piece in masked.split("|")]
         except (SyntaxError, RecursionError, MemoryError):
             raise self._unreadable from None
-        self._tree = self._convert(parsed, 0)
+        self._tree = self._convert(pieces.pop(), 0)
+        for piece in reversed(pieces):
+            match piece:
+                case ast.Tuple([then, condition]):
+                    self._tree = (
+                        "if",
+                        self._condition(condition),
+                        self._convert(then, 0),
+                        self._tree,
+                    )
+                case _:
+                    raise self._unreadable
         self.constants = list(self._names)[1:]
 
     def cost(self, constants: Sequence[float]) -> Cost:
@@ -89,6 +117,8 @@ class Formula:
     def _mask(self, atom: re.Match[str]) -> str:
         """Hide a number or name from Python's grammar, in which ``lambda`` or 007 is an error."""
         numeral, name, called = atom.groups()
+        if name in ("and", "or") and "|" in self._text:
+            return f" {atom[0]} "
         if called:
             if name not in _FUNCTIONS:
                 raise self._unreadable
@@ -113,6 +143,37 @@ class Formula:
                 return (name, *map(inner, operands))
         raise self._unreadable
 
+    def _condition(self, node: ast.expr, depth: int = 0) -> Tree:
+        match node:
+            case ast.BoolOp(word, parts) if depth < MAX_DEPTH:
+                tests = [self._condition(part, depth + 1) for part in parts]
+                return functools.reduce(lambda a, b: (_RELATIONS[type(word)], a, b), tests)
+            case ast.Compare(first, signs, rest) if all(type(s) in _RELATIONS for s in signs):
+                sides = itertools.pairwise(self._convert(side, depth) for side in (first, *rest))
+                tests = [(_RELATIONS[type(s)], *pair) for s, pair in zip(signs, sides, strict=True)]
+                return functools.reduce(lambda a, b: ("and", a, b), tests)
+        raise self._unreadable
+
+
+def text_of(cost: Cost) -> str | None:
+    """The formula in ``load`` of a cost that walks a `Formula`'s tree."""
+    function = cost.function if isinstance(cost, Custom) else None
+    if isinstance(function, functools.partial) and function.func is _cost_at:
+        return _written(*function.args)
+    return None
+
+
+def _written(tree: Tree, constants: Sequence[float]) -> str:
+    if not isinstance(tree, tuple):
+        is_load = isinstance(tree, int) and tree == 0
+        return "load" if is_load else f"({_value(tree, (math.nan, *constants))})"
+    operation, operands = tree[0], [_written(operand, constants) for operand in tree[1:]]
+    if operation == "if":
+        return "{1},{0}|{2}".format(*operands)
+    if operation in _FUNCTIONS:
+        return f"{operation}({', '.join(operands)})"
+    return f"({operands[0]} {operation} {operands[1]})"
+
 
 def _cost_at(tree: Tree, constants: Sequence[float], load: float) -> float:
     """NaN where the formula is undefined, which the game's checks then report."""
@@ -125,6 +186,8 @@ def _cost_at(tree: Tree, constants: Sequence[float], load: float) -> float:
 
 def _value(tree: Tree, values: Sequence[float]) -> float:
     if isinstance(tree, tuple):
+        if tree[0] == "if":  # a piece may be undefined outside its own range
+            return _value(tree[2] if _value(tree[1], values) else tree[3], values)
         return _OPERATIONS[tree[0]](*(_value(operand, values) for operand in tree[1:]))
     return values[tree] if isinstance(tree, int) else tree
 

@@ -4,31 +4,36 @@ import re
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from congestion_env.checks import InputError
 from congestion_env.formats import text
-from congestion_env.formats.draft import Draft
+from congestion_env.formats.draft import Draft, Trips
 from congestion_env.formats.formula import Formula
+from congestion_env.formats.request import Request
+from congestion_env.games.costs import Cost
 from congestion_env.games.game import Game
 from congestion_env.games.route_list import RouteList, pack
 
 _RECORDS = {
     "function": "function NAME (VARIABLE) FORMULA",
+    "piecewise": "piecewise NAME (VARIABLE) FORMULA,CONDITION|...|FORMULA",
     "node": "node NAME",
     "edge": "edge NAME TAIL HEAD FUNCTION CONSTANTS...",
     "dedge": "dedge NAME TAIL HEAD FUNCTION CONSTANTS...",
     "od": "od NAME ORIGIN DESTINATION DEMAND",
 }
 # Records may come in any order, so each kind is read after those that it refers to.
-_STAGE = {"function": 0, "node": 0, "edge": 1, "dedge": 1, "od": 2}
+_STAGE = {"edge": 1, "dedge": 1, "od": 2}
 
 
-def read_net(path: Path) -> Game:
+def read_net(path: Path, request: Request) -> Game:
     """Read a .net file. If a .routes file of the same name is beside it, those are the routes."""
-    reader = _Reader(path.stem)
+    reader = _Reader()
     for place, words in sorted(_records(path), key=lambda each: _STAGE.get(each[1][0].lower(), 0)):
         with text.blaming(place):
             reader.read(place, words[0].lower(), words[1:])
-    game = reader.draft.game(path)
+    game = reader.game(path, request)
     listing = text.files_in(path.parent).get(f"{path.stem}.routes".lower())
     return game.replace(routes=reader.routes(listing, game)) if listing else game
 
@@ -40,8 +45,10 @@ def _records(path: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 class _Reader:
-    def __init__(self, name: str) -> None:
-        self.draft = Draft(name)
+    def __init__(self) -> None:
+        self._edges: list[tuple[Hashable, Hashable, Cost, str, bool]] = []
+        self._demand: list[tuple[Hashable, Hashable, float, str]] = []
+        self._ends: list[tuple[Hashable, Hashable]] = []  # of each link
         self._formulas: dict[str, Formula] = {}
         self._nodes: set[Hashable] = set()
         self._links: dict[str, list[int]] = {}  # parallel links may share a name
@@ -50,7 +57,7 @@ class _Reader:
     def read(self, place: str, kind: str, fields: list[str]) -> None:
         """Take in one record."""
         match kind, fields:
-            case "function", _ if parts := re.fullmatch(
+            case "function" | "piecewise", _ if parts := re.fullmatch(
                 r"([^\s(]+) ?\( ?(\w+) ?\)(.+)", " ".join(fields)
             ):
                 if parts[1] in self._formulas:
@@ -63,15 +70,14 @@ class _Reader:
                     raise InputError(f"no function line defines {function!r:.60}")
                 values = [text.signed_number("a constant", each) for each in constants]
                 cost = self._formulas[function].cost(values)
-                first = len(self.draft.links)
                 ends = self._node(tail), self._node(head)
-                self.draft.add_link(place, *ends, cost, directed=kind == "dedge")
-                self._links.setdefault(name, []).append(first)
+                self._edges.append((*ends, cost, place, kind == "edge"))
+                self._name_link(name, ends)
                 if kind == "edge":
-                    self._links.setdefault(f"{head}-{tail}", []).append(first + 1)
+                    self._name_link(f"{head}-{tail}", ends[::-1])
             case "od", [name, origin, destination, volume]:
                 pair = self._node(origin), self._node(destination)
-                self.draft.add_demand(place, *pair, text.number("demand", volume))
+                self._demand.append((*pair, text.number("demand", volume), place))
                 self._pairs.setdefault(name, []).append(pair)
             case _ if kind in _RECORDS:
                 raise InputError(
@@ -79,6 +85,17 @@ class _Reader:
                 )
             case _:
                 raise InputError(f"a line starts with {', '.join(_RECORDS)} or #, not {kind!r:.60}")
+
+    def game(self, path: Path, request: Request) -> Game:
+        """The game of all the records."""
+        draft = Draft(path.stem, request)
+        if self._edges:
+            tails, heads, costs, lines, two_way = zip(*self._edges, strict=True)
+            draft.add_links(tails, heads, list(costs), lines.__getitem__, np.array(two_way))
+        if self._demand:
+            origins, destinations, volumes, lines = zip(*self._demand, strict=True)
+            draft.add_demand(Trips(origins, destinations, np.array(volumes), lines.__getitem__))
+        return draft.game(path)
 
     def routes(self, path: Path, game: Game) -> RouteList:
         """The routes that ``path`` lists for the game's pairs, in the file's order."""
@@ -105,7 +122,7 @@ class _Reader:
         for name in names:
             if name not in self._links:
                 raise InputError(f"there is no link {name!r:.60}")
-            onward = [k for k in self._links[name] if self.draft.links[k][0] == reached]
+            onward = [k for k in self._links[name] if self._ends[k][0] == reached]
             if not onward:
                 raise InputError(f"the route has reached {reached}, where {name} does not start")
             if len(onward) > 1:
@@ -113,10 +130,14 @@ class _Reader:
             if onward[0] in route:
                 raise InputError(f"the route uses {name} twice")
             route[onward[0]] = None
-            reached = self.draft.links[onward[0]][1]
+            reached = self._ends[onward[0]][1]
         if reached != destination:
             raise InputError(f"the route ends at {reached}, not at {destination}")
         return tuple(route)
+
+    def _name_link(self, name: str, ends: tuple[Hashable, Hashable]) -> None:
+        self._links.setdefault(name, []).append(len(self._ends))
+        self._ends.append(ends)
 
     def _node(self, name: str) -> Hashable:
         if (node := text.label(name)) not in self._nodes:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
+from congestion_env.arrays import Bools, Floats
 from congestion_env.checks import InputError
 from congestion_env.games.game import Game, new_game
 from congestion_env.games.link_costs import LinkCosts
@@ -59,9 +60,8 @@ def road_game(
     *,
     zones: Iterable[Hashable] = (),
     positions: Mapping[Any, tuple[float, float]] | None = None,
-    notes: Iterable[str] = (),
 ) -> Game:
-    """`network_game` for the catalogue and the readers, whose options may rescale the demand."""
+    """`network_game` for the catalogue, whose options may rescale the demand."""
     index = {node: i for i, node in enumerate(dict.fromkeys(n for row in rows for n in row[:2]))}
 
     def find(node: Hashable, role: str) -> int:
@@ -69,18 +69,14 @@ def road_game(
             raise InputError(f"no link touches {node!r}, which is {role}")
         return index[node]
 
-    pairs, volumes, staying = [], [], 0.0
-    for (origin, destination), given in demand.items():
-        volume = checks.number(f"the demand from {origin} to {destination}", given)
-        if origin == destination:
-            staying += volume
-        elif volume:
-            pairs.append((find(origin, "an origin"), find(destination, "a destination")))
-            volumes.append(volume)
-    if not pairs:
-        raise InputError("there is no demand between two different nodes")
-    if staying:
-        notes = [*notes, f"Demand of {staying:g} within zones uses no link and is left out."]
+    volumes = np.array(
+        [checks.number(f"the demand from {o} to {d}", given) for (o, d), given in demand.items()]
+    )
+    moving, notes = travelling(volumes, np.array([o == d for o, d in demand], bool))
+    pairs = [
+        (find(origin, "an origin"), find(destination, "a destination"))
+        for origin, destination in itertools.compress(demand, moving)
+    ]
     placed = positions is not None and all(node in positions for node in index)
     network = Network(
         list(index),
@@ -90,7 +86,16 @@ def road_game(
         positions=np.array([positions[n] for n in index], float) if positions and placed else None,
     )
     costs = LinkCosts(row[2] for row in rows)
-    return new_game(network, costs, np.array(volumes), name, notes, options)
+    return new_game(network, costs, volumes[moving], name, notes, options)
+
+
+def travelling(volumes: Floats, staying: Bools) -> tuple[Bools, list[str]]:
+    """Which of these demands use a link, and a note on those ``staying`` at their origin."""
+    moving, left = (volumes > 0) & ~staying, volumes[staying].sum()
+    if not moving.any():
+        raise InputError("there is no demand between two different nodes")
+    note = f"Demand of {left:g} within zones uses no link and is left out."
+    return moving, [note] if left else []
 
 
 def resource_game(

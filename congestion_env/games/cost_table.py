@@ -55,10 +55,28 @@ def tabulate(links: Sequence[Sequence[Term]]) -> CostTable:
                 first = len(pieces)
                 pieces.extend(() if own_pieces is None else own_pieces)
                 rows.append((link, kind, address, first, len(pieces) - 1, factor, unit, power))
-    table = np.array(rows, _TERM)
-    first_term = np.searchsorted(table["link"], np.arange(len(links) + 1))
+    return _assembled(quartic, np.array(rows, _TERM), pieces)
+
+
+def tabulate_curves(level: Floats, factor: Floats, unit: Floats, power: Floats) -> CostTable:
+    """`tabulate`, to the last bit, for links that each cost level + factor·(x/unit)^power."""
+    whole = np.isin(power, range(5))
+    low, rest = np.flatnonzero(whole & (factor != 0)), np.flatnonzero(~whole & (factor != 0))
+    quartic, terms = np.zeros((5, level.size)), np.zeros(rest.size, _TERM)
+    quartic[0] = level
+    with np.errstate(over="ignore"):  # a game refuses what is not finite
+        # Unlike np.power, float_power gives Python's bits whatever the processor's vector width.
+        scaled = factor[low] * np.float_power(1 / unit[low], power[low])
+        quartic[power[low].astype(np.int64), low] += scaled
+    terms["link"], terms["kind"], terms["last_piece"] = rest, POWER, -1
+    terms["factor"], terms["unit"], terms["power"] = factor[rest], unit[rest], power[rest]
+    return _assembled(quartic, terms, [])
+
+
+def _assembled(quartic: Floats, terms: Records, pieces: Sequence[Floats]) -> CostTable:
+    first_term = np.searchsorted(terms["link"], np.arange(quartic.shape[1] + 1))
     quartic = quartic if quartic[2:].any() else quartic[:2]
-    return CostTable(quartic, first_term, table, np.array(pieces).reshape(-1, 4))
+    return CostTable(quartic, first_term, terms, np.array(pieces).reshape(-1, 4))
 
 
 @inline

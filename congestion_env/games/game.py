@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,6 @@ from congestion_env.games.route_list import RouteList
 OPTIONS = ("demand", "players", "weights", "populations", "routes")
 _AGENTS = {"players", "weights", "populations"}
 MAX_ROUTES_PER_PAIR = 10_000
-
-
-class NoRouteError(InputError):
-    """Demand that no route serves. A reader uses ``pair`` to find the line that gave it."""
-
-    pair: tuple[Hashable, Hashable]
 
 
 class _Traffic:
@@ -211,7 +205,7 @@ class Game:
 
     def _count_players(self, costs: LinkCosts) -> LinkCosts:
         """Make each cost table count this game's players."""
-        tables = {link: f for link, f in enumerate(costs.functions) if isinstance(f, Table)}
+        tables = dict(costs.of_kind(Table))
         if not tables:
             return costs
         if self.weighted:
@@ -236,12 +230,10 @@ class Game:
         if (stranded := network.stranded_pairs).size:
             first = stranded[0]
             others = f" (nor for {stranded.size - 1} other pairs)" if stranded.size > 1 else ""
-            error = NoRouteError(
+            raise InputError(
                 f"there is no route for the pair {network.pair_name(first)}, "
                 f"whose demand is {self.demand[first]:g}{others}"
             )
-            error.pair = network.named_pairs()[first]
-            raise error
 
     def __repr__(self) -> str:
         kind = f"players={self.players}" if self.atomic else "non-atomic"

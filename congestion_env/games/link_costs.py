@@ -3,27 +3,51 @@
 from collections.abc import Iterable
 from functools import cached_property
 from numbers import Real
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from congestion_env import checks
-from congestion_env.arrays import Floats
+from congestion_env.arrays import Floats, Ints
 from congestion_env.checks import InputError
 from congestion_env.games.cost_table import CostTable, evaluate, tabulate
-from congestion_env.games.costs import Affine, Cost
+from congestion_env.games.costs import Affine, Cost, PowerSum
+from congestion_env.games.curves import Curves
 from congestion_env.games.custom_cost import Custom
+
+C = TypeVar("C", bound=Cost)
 
 
 class LinkCosts:
     """One cost function for each link. Methods take loads whose last axis is the link."""
 
+    # If set, the curves and which of them each link has. `functions` is then made on demand.
+    _curves: tuple[Curves, Ints] | None = None
+
     def __init__(self, functions: Iterable[Any]) -> None:
         self.functions = tuple(_as_cost(function) for function in functions)
 
+    @classmethod
+    def of_curves(cls, curves: Curves, curve_of_link: Ints) -> "LinkCosts":
+        """Costs that stay in arrays until a link's own function is asked for."""
+        costs = cls.__new__(cls)
+        costs._curves = curves, curve_of_link
+        return costs
+
+    @cached_property
+    def functions(self) -> tuple[Cost, ...]:
+        """Each link's cost function."""
+        assert self._curves
+        curves, curve_of_link = self._curves
+        return tuple(map(curves.functions().__getitem__, curve_of_link.tolist()))
+
+    def of_kind(self, kind: type[C]) -> list[tuple[int, C]]:
+        """The links whose cost is of a ``kind`` that is no sum of powers, with that cost."""
+        return [(link, f) for link, f in self.irregular if isinstance(f, kind)]
+
     def __len__(self) -> int:
-        return len(self.functions)
+        return self._curves[1].size if self._curves else len(self.functions)
 
     def __getitem__(self, link: int) -> Cost:
         return self.functions[link]
@@ -39,7 +63,7 @@ class LinkCosts:
     def slopes(self, loads: ArrayLike) -> Floats:
         """Each link's c'(x)."""
         slopes = self._evaluate(loads)[1]
-        for link, function in self._custom:
+        for link, function in self.of_kind(Custom):
             slopes[..., link] = function.slope(np.asarray(loads)[..., link])
         return slopes
 
@@ -54,14 +78,14 @@ class LinkCosts:
 
     def fault(self, most: Floats) -> str | None:
         """The first reason why a link's cost is invalid for loads up to its entry in ``most``."""
-        for link, function in enumerate(self.functions):
+        for link, function in self.irregular:
             if fault := function.fault(most[link]):
                 return f"link {link} is {fault}"
         return None
 
     def refuse(self, loads: Floats) -> NoReturn:
         """Raise the reason why a kernel met a cost that is not finite at ``loads``."""
-        for _, function in self._custom:
+        for _, function in self.of_kind(Custom):
             error, function.interruption = function.interruption, None
             if error:
                 raise error
@@ -74,16 +98,22 @@ class LinkCosts:
     @cached_property
     def marginal(self) -> "LinkCosts":
         """The marginal costs, whose equilibrium is this game's optimum."""
+        if self._curves:
+            return LinkCosts.of_curves(self._curves[0].marginal(), self._curves[1])
         return LinkCosts(function.marginal_cost() for function in self.functions)
 
     @cached_property
     def table(self) -> CostTable:
         """The form that kernels take."""
+        if self._curves:
+            return self._curves[0].take(self._curves[1]).table()
         return tabulate([function.terms() for function in self.functions])
 
     @cached_property
-    def _custom(self) -> list[tuple[int, Custom]]:
-        return [(link, f) for link, f in enumerate(self.functions) if isinstance(f, Custom)]
+    def irregular(self) -> list[tuple[int, Cost]]:
+        """The links whose cost is no sum of powers, and so may be invalid, with that cost."""
+        functions = () if self._curves else self.functions
+        return [(link, f) for link, f in enumerate(functions) if not isinstance(f, PowerSum)]
 
     def _evaluate(self, loads: ArrayLike) -> tuple[Floats, Floats]:
         given = checks.floats("loads", loads)

@@ -11,6 +11,9 @@ from congestion_env import checks
 from congestion_env.arrays import Bools, Floats, Indices, Ints, offsets, read_only
 from congestion_env.compiled.decorators import allocating_kernel, inline
 
+# Searching this many arcs takes less time than importing SciPy's graph module.
+_FEW_STEPS = 5_000_000
+
 
 class Graph(NamedTuple):
     """Arcs grouped by tail, for the kernels. An arc charges the cost of its link."""
@@ -68,7 +71,32 @@ class Network:
     @cached_property
     def stranded_pairs(self) -> Ints:
         """The pairs that have no route."""
-        return np.flatnonzero(np.isinf(self.shortest_costs(np.zeros(self.links.max() + 1))))
+        network = self
+        if np.count_nonzero(np.bincount(self.origins)) * self.tails.size > _FEW_STEPS:
+            # All nodes of a component reach the same nodes, so each component is searched as one.
+            part = self.components()
+            arcs, pairs = part[self.arcs()], part[np.c_[self.origins, self.destinations]]
+            between = np.r_[arcs[:1], arcs[arcs[:, 0] != arcs[:, 1]]]  # never empty
+            network = Network(range(part.max() + 1), between, pairs, part[self.closed])
+        return np.flatnonzero(np.isinf(network.shortest_costs(np.zeros(network.links.max() + 1))))
+
+    def components(self) -> Ints:
+        """Each node's strongly connected component. A zone is one by itself."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        tails, heads = self.arcs()[~self.closed[self.heads]].T
+        joins = csr_array((np.ones(tails.size), (tails, heads)), shape=(len(self.nodes),) * 2)
+        return connected_components(joins, connection="strong")[1].astype(np.int64)
+
+    def arcs(self) -> Ints:
+        """Each arc's tail and head, [arc, 2]."""
+        return np.column_stack([self.tails, self.heads])
+
+    def with_pairs(self, pairs: ArrayLike) -> "Network":
+        """The same roads with other pairs, [pair, 2]."""
+        closed = np.flatnonzero(self.closed)
+        return Network(self.nodes, self.arcs(), pairs, closed, positions=self.positions)
 
     def named_pairs(self) -> list[tuple[Hashable, Hashable]]:
         """Each pair's origin and destination, by name."""

@@ -52,7 +52,14 @@ def test_cars_keep_off_footpaths(tmp_path):
         ({"link": LINK.replace("2,3,f", "2,9,f")}, "link.csv, line 3: node 9 is not in node.csv"),
         ({"link": LINK[: LINK.index(" 1 1)")]}, "link.csv, line 2: .* cut short"),
         ({"link": LINK.replace(",30,", ",0,")}, "line 3: free_speed must be"),
-        ({"link": LINK.replace("directed", "dir_flag").replace("true", "0")}, "line 2: dir_flag"),
+        (
+            {
+                "link": LINK.replace("directed", "dir_flag")
+                .replace("true", "0")
+                .replace("false", "1")
+            },
+            "line 2: dir_flag",
+        ),
         ({"demand": DEMAND + "0,20,5"}, "demand.csv, line 4: zone 0 has demand"),
         ({"node": NODE.replace("0,1,", "0,1,centroid")}, "demand.csv, line 2: there is no route"),
     ],

@@ -106,3 +106,32 @@ def test_four_routes_a_pair_move_the_equilibrium_of_ow(public):
     confined = ce.resource_game(game.costs.functions, unpack(game.routes), game.demand)
     assert ce.equilibrium(confined).total_cost / 1700 == pytest.approx(69.457, abs=5e-4)
     assert ce.equilibrium(game).total_cost / 1700 == pytest.approx(67.157293, abs=1e-6)
+
+
+def piecewise(folder, formula, constants=""):
+    """Three units of demand, and a link of constant cost 6 beside this one."""
+    net = f"piecewise P (f) {formula}\nfunction C (f) 6\nnode s\nnode t\nod st s t 3\n"
+    return ce.load_game(write(folder, net + f"dedge a s t P {constants}\ndedge b s t C"))
+
+
+def test_the_first_piece_whose_condition_holds_applies(tmp_path):
+    game = piecewise(tmp_path, "t,f<=k|t+log(f-k+1),k<f<2 and t>0|t+log(2)+m*(f-2)", "5 1 3")
+    expected = [5, 5, 5 + np.log(1.5), 8 + np.log(2)]
+    assert game.costs[0]([0, 1, 1.5, 3]) == pytest.approx(expected)
+
+
+def test_a_kink_has_its_optimum_and_a_jump_has_none_that_can_be_vouched_for(tmp_path):
+    # Beyond the kink the marginal cost is 4·load - 3, which reaches 6 at a load of 9/4.
+    kinked = ce.solve(piecewise(tmp_path, "1,f<2|2*f-3"))
+    assert (kinked.equilibrium_cost, kinked.optimum_cost) == pytest.approx(
+        (9, 2.25 * 1.5 + 0.75 * 6)
+    )
+    # Marginal costs would put all three on the first link, for 15; just under two there cost 8.
+    stepped = ce.solve(piecewise(tmp_path, "1,f<2|5"))
+    assert (stepped.equilibrium_cost, stepped.optimum_cost) == (15, None)
+
+
+@pytest.mark.parametrize("formula", ["1|2", "1,f|2", "1,f<2", "1,f<2|2,f>2", "f<2", "1,f=2|2"])
+def test_pieces_without_their_conditions_are_refused(tmp_path, formula):
+    with pytest.raises(ce.InputError, match="line 1: cannot read the formula"):
+        piecewise(tmp_path, formula)

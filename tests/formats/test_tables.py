@@ -1,6 +1,7 @@
 import io
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -79,6 +80,8 @@ def test_dataframes_give_the_same_game_as_files():
     assert total_cost(links, demand=demand) == pytest.approx(TOTAL_COST)
     indexed = links.set_index(["tail", "head"])
     assert total_cost(indexed, demand={("Köln", "Bonn"): 1200.5}) == pytest.approx(TOTAL_COST)
+    padded = links.convert_dtypes().assign(shape=[np.ones(2)] * 3).reindex([0, 1, 7, 2])
+    assert total_cost(padded, demand=demand) == pytest.approx(TOTAL_COST)
     links.loc[1, "capacity"] = None
     with pytest.raises(ce.InputError, match="the links table, row 1: capacity is blank"):
         ce.load_game(links, demand=demand)
@@ -131,3 +134,105 @@ def test_the_command_line_takes_a_links_file_and_a_demand_file(tmp_path):
 def test_a_broken_table_is_refused_with_its_place_and_cause(tmp_path, links, demand, cause):
     with pytest.raises(ce.InputError, match=cause):
         ce.load_game(write(tmp_path, links, demand))
+
+
+@pytest.mark.parametrize("ends", ["u,v", "a_node,b_node", "A,B", "ANODE,BNODE", "orig,dest"])
+def test_the_common_headings_name_a_links_ends(tmp_path, ends):
+    demand = DEMAND.replace("origin,destination", "orig,dest")
+    folder = write(tmp_path, LINKS.replace("tail,head", ends), demand)
+    assert total_cost(folder) == pytest.approx(TOTAL_COST)
+
+
+def test_an_unknown_heading_is_refused_with_those_found_and_those_accepted(tmp_path):
+    cause = "no column tail, head. Found: von, nach, free_flow_time.* from_node.* u/v"
+    with pytest.raises(ce.InputError, match=cause):
+        ce.load_game(write(tmp_path, LINKS.replace("tail,head", "von,nach")))
+
+
+@pytest.mark.parametrize(
+    "demand",
+    [
+        ",Köln,Bonn\nKöln,0,1200.5\nBonn,0,0\n",
+        "Trips\n\nfrom/to;BONN;Köln;Total\nBonn;;;0\nKöln;1.200,5;;1.200,5\nTotal;1.200,5;0;1",
+        "destination\\origin,Köln,Bonn\nKöln,0,0\nBonn,1200.5,0\n",
+        "origin,Bonn,Brühl\nKöln,1200.5,NA\n",
+    ],
+)
+def test_demand_may_be_a_matrix(tmp_path, demand):
+    assert total_cost(write(tmp_path, demand=demand)) == pytest.approx(TOTAL_COST)
+
+
+def test_a_matrix_may_be_a_dataframe():
+    links = pd.DataFrame({"u": [1, 2], "v": [2, 1], "cost": [3, 50]})
+    matrix = pd.DataFrame([[0, 10], [1, 0]], index=[1, 2], columns=[1, 2])
+    reread = pd.read_csv(io.StringIO(matrix.to_csv()))
+    turned = matrix.T.rename_axis("destination")
+    for demand in (matrix, reread, turned):
+        assert total_cost(links, demand=demand) == 10 * 3 + 1 * 50
+
+
+def test_a_matrix_without_names_is_refused_even_if_its_first_row_could_be_names(tmp_path):
+    write(tmp_path, "u,v,cost,directed\n1,2,1,no", "0,1,2\n1,0,2\n2,2,0")
+    with pytest.raises(ce.InputError, match="A matrix needs the origins' names"):
+        ce.load_game(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("column", "rows", "links"),
+    [
+        ("direction", ["1,2,1", "2,3,0", "4,3,-1"], [(1, 2), (2, 3), (3, 2), (3, 4)]),
+        ("oneway", ["1,2,yes", "2,3,no", "4,3,-1"], [(1, 2), (2, 3), (3, 2), (3, 4)]),
+        ("oneway", ["1,2,False", "2,1,False"], [(1, 2), (2, 1)]),
+        ("two_way", ["1,2,1", "2,3,0"], [(1, 2), (2, 1), (2, 3)]),
+    ],
+)
+def test_traffic_runs_the_way_that_the_table_says(tmp_path, column, rows, links):
+    table = f"u,v,{column},cost\n" + "".join(f"{row},1\n" for row in rows)
+    found = ce.link_table(ce.load_game(write(tmp_path, table, "o,d,trips\n1,2,1")))
+    assert list(zip(found["tail"], found["head"], strict=True)) == links
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause", "options", "cost"),
+    [
+        ({"lanes": 2}, "capacity_per_lane=True", {"capacity_per_lane": True}, 1.5),
+        ({"lanes": 2}, "capacity_per_lane=False", {"capacity_per_lane": False}, 2),
+        ({"toll": 4}, "toll_weight=", {"toll_weight": 0.5}, 4),
+        ({"direction": "NB"}, r"ignore=\['direction'\]", {"ignore": ["direction"]}, 2),
+        ({"capacity_ba": 5}, "opposite way", {"ignore": ["capacity_ba"]}, 2),
+        ({"modes": "w"}, "who may use", {"ignore": ["modes"]}, 2),
+        ({"directed": True, "direction": 0}, "disagrees", {"ignore": ["directed"]}, 2),
+    ],
+)
+def test_a_column_that_may_change_the_answer_is_refused_until_settled(
+    columns, cause, options, cost
+):
+    link = {"u": [1], "v": [2], "free_flow_time": 1, "capacity": 1, "b": 1, "power": 1}
+    links = pd.DataFrame(link | columns)
+    with pytest.raises(ce.InputError, match=cause):
+        ce.load_game(links, demand={(1, 2): 1})
+    assert total_cost(links, demand={(1, 2): 1}, **options) == pytest.approx(cost)
+
+
+def test_a_heading_may_say_that_capacity_is_per_lane(tmp_path):
+    links = "u,v,t0,Capacity (veh/h/lane),lanes\n1,2,10,50,2"
+    assert total_cost(write(tmp_path, links, "o,d,trips\n1,2,100")) == pytest.approx(1150)
+
+
+def test_two_way_streets_that_are_listed_unevenly_need_settling(tmp_path):
+    write(tmp_path, "u,v,oneway,cost\n1,2,no,1\n2,1,no,1\n2,3,no,1", "o,d,trips\n1,3,1")
+    with pytest.raises(ce.InputError, match=r"line 4: .* add_opposite="):
+        ce.load_game(tmp_path)
+    assert [ce.load_game(tmp_path, add_opposite=add).links for add in (True, False)] == [6, 3]
+
+
+def test_a_table_of_nodes_may_mark_the_centroids(tmp_path):
+    (write(tmp_path) / "nodes.csv").write_text("node_id,is_centroid\nBonn,0\nBrühl,1", "utf-8")
+    assert total_cost(tmp_path) == pytest.approx(1200.5 * 2.5 * (1 + 0.5 * 1.2005))
+    assert total_cost(tmp_path, ignore="nodes.csv") == pytest.approx(TOTAL_COST)
+
+
+@pytest.mark.parametrize("name", ["Köln.", "Ｋöln"])
+def test_a_name_that_looks_like_another_is_refused(tmp_path, name):
+    with pytest.raises(ce.InputError, match="may be one node or two"):
+        ce.load_game(write(tmp_path, LINKS.replace("Köln", name, 1)))

@@ -1,3 +1,5 @@
+import zipfile
+
 import pytest
 
 import congestion_env as ce
@@ -108,5 +110,96 @@ def test_an_asymmetric_network_says_that_its_own_costs_differ(public):
 
 
 def test_munich_is_refused_with_line_and_cause(public):
-    with pytest.raises(ce.InputError, match=r"munich_net.tntp, line \d+: free-flow time"):
+    with pytest.raises(ce.InputError, match=r"munich_net.tntp, line \d+: .* a field is empty"):
         public("Munich")
+
+
+# One link of 5 minutes that carries its capacity.
+ONE_LINK, ONE_TRIP, ONE_COST = "1 2 100 3 5 0.15 4 50 0 1 ;", "Origin 1\n2 : 100;", 575
+
+
+def total_cost(source, **options):
+    return ce.equilibrium(ce.load_game(source, **options)).total_cost
+
+
+@pytest.mark.parametrize(
+    "net",
+    [
+        "~ Init node Term node Free Flow Time (min) B Power Capacity (veh/h)\n1 2 5 0.15 4 100",
+        "~\tTerm node\tInit node\tRoad class\tcap\tfftt\talpha\tbeta\t;\n2 1 main 100 5 0.15 4",
+        "link_id,from,to,capacity,free_flow_time\n9 1 2 100 5",
+        "~ A B capacity length power b time\n1 2 100 3 4 0.15 5",
+        "~ from to capacity (per lane) lanes fftt b power\n1 2 50 2 5 0.15 4",
+        "<ORIGINAL HEADER>~ from to time capacity\n~ tail head capacity length\n" + ONE_LINK,
+        "~ from 2019 to 2020 the capacity and length of some roads were revised\n" + ONE_LINK,
+        "~ tail head capacity laenge zeit b power\n" + ONE_LINK,
+    ],
+)
+def test_a_header_that_names_the_columns_is_followed(tmp_path, net):
+    assert total_cost(write(tmp_path, net, ONE_TRIP)) == pytest.approx(ONE_COST)
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["tail head capacity fftt b power", "tail head capacity b power speed x y toll type"],
+)
+def test_a_header_that_does_not_fit_needs_the_columns_named(tmp_path, header):
+    write(tmp_path, f"~ {header}\n{ONE_LINK}", ONE_TRIP)
+    with pytest.raises(ce.InputError, match="name every field with columns="):
+        ce.load_game(tmp_path)
+    columns = "[tail,head,capacity,other,free_flow_time,b,power,other,other,other]"
+    assert total_cost(tmp_path, columns=columns) == pytest.approx(ONE_COST)
+
+
+def test_a_column_that_the_header_lacks_cannot_be_weighed(tmp_path):
+    header = "~ tail head capacity length fftt b power speed critical_speed lanes\n"
+    with pytest.raises(ce.InputError, match="toll is missing"):
+        ce.load_game(write(tmp_path, header + ONE_LINK, ONE_TRIP), toll_weight=1)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("net.tntp", "trips.tntp"),
+        ("Coast_network_2016_01.tntp", "Coast_trips_2016_01.tntp"),
+        ("big_network_net.tntp", "big_network_trips_am.tntp"),
+        ("Town_net.txt", "Town_trips.txt"),
+        ("Town.net.tntp", "Town.trips.tntp"),
+    ],
+)
+def test_published_file_names_load(tmp_path, names):
+    write(tmp_path, ONE_LINK, ONE_TRIP, names)
+    for source in (tmp_path, *(tmp_path / name for name in names)):
+        assert total_cost(source) == pytest.approx(ONE_COST)
+
+
+def test_trips_may_be_zipped(tmp_path):
+    (tmp_path / "Town_net.tntp").write_text(ONE_LINK)
+    zipped = tmp_path / "Town_trips.tntp.zip"
+    with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("Town_trips.tntp", ONE_TRIP)
+        archive.writestr("__MACOSX/._Town_trips.tntp", "\0")
+    assert total_cost(tmp_path) == pytest.approx(ONE_COST)
+    zipped.write_bytes(zipped.read_bytes()[:-30])
+    with pytest.raises(ce.InputError, match="cannot be unzipped"):
+        ce.load_game(tmp_path)
+
+
+def test_one_of_several_periods_must_be_chosen(tmp_path):
+    write(tmp_path, ONE_LINK, ONE_TRIP, ("x_net.tntp", "x_trips_am.tntp"))
+    (evening := tmp_path / "x_trips_pm.tntp").write_text("Origin 1\n2 : 7;")
+    with pytest.raises(ce.InputError, match=r"x_trips_am\.tntp, x_trips_pm\.tntp"):
+        ce.load_game(tmp_path)
+    games = ce.load_game(evening), ce.load_game(tmp_path, demand=evening)
+    assert [game.total_demand for game in games] == [7, 7]
+    assert ce.load_game(tmp_path, demand={(1, 2): 3}).total_demand == 3
+
+
+def test_the_tags_of_the_trips_file_count_too(tmp_path):
+    trips = "<TOTAL OD FLOW> 50\n<DEMAND MULTIPLIER> 2\n<DISTANCE FACTOR> 1\nOrigin 1\n2 : 50;"
+    assert total_cost(write(tmp_path, ONE_LINK, trips)) == pytest.approx(ONE_COST + 100 * 3)
+
+
+def test_a_wrong_total_can_be_set_aside(tmp_path):
+    write(tmp_path, ONE_LINK, "<TOTAL OD FLOW> 1\n" + ONE_TRIP)
+    assert ce.load_game(tmp_path, ignore="TOTAL OD FLOW").total_demand == 100

@@ -1,0 +1,1 @@
+"""The General Modeling Network Specification, and the conventions of the tools that write it."""

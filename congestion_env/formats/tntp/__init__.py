@@ -1,0 +1,1 @@
+"""The TNTP format of the Transportation Networks for Research collection."""
