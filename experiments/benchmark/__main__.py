@@ -47,5 +47,20 @@ def targets(only: str) -> None:
     sys.exit(0 if report(only) else 1)
 
 
+@main.command()
+@click.option(
+    "--against",
+    type=click.Path(exists=True, file_okay=False),
+    help="Another checkout of the library, to time in turn with this one.",
+)
+@only_option
+def readers(against: str | None, only: str) -> None:
+    """Time reading networks of 2,000 to 200,000 links, and fail if a target is missed."""
+    pin_to_one_core()
+    from experiments.benchmark.readers import report
+
+    sys.exit(0 if report(against, only) else 1)
+
+
 if __name__ == "__main__":
     main()
