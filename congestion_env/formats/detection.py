@@ -12,7 +12,7 @@ from congestion_env.formats.cells import is_frame
 from congestion_env.formats.gmns.options import GmnsOptions
 from congestion_env.formats.gmns.reader import read_gmns
 from congestion_env.formats.graphs import is_graph, read_graph, read_graphml
-from congestion_env.formats.link_rows import LinkOptions
+from congestion_env.formats.link_options import LinkOptions
 from congestion_env.formats.net import read_net
 from congestion_env.formats.request import split_options
 from congestion_env.formats.tables import read_tables

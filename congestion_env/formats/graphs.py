@@ -20,7 +20,8 @@ from congestion_env.formats.directions import BOTH, lacking_opposite, read_direc
 from congestion_env.formats.draft import Draft
 from congestion_env.formats.formula_text import cost_to_text
 from congestion_env.formats.headings import Columns, how_to_ignore
-from congestion_env.formats.link_rows import LINK_COLUMNS, LinkOptions, add_link_rows
+from congestion_env.formats.link_options import LinkOptions
+from congestion_env.formats.link_rows import LINK_COLUMNS, add_link_rows
 from congestion_env.formats.request import Request, split_options
 from congestion_env.formats.sheet import Sheet
 from congestion_env.games.game import Game, checked_game

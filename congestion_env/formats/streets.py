@@ -11,7 +11,7 @@ from congestion_env import checks
 from congestion_env.arrays import Bools, Floats
 from congestion_env.checks import InputError
 from congestion_env.formats.draft import Draft
-from congestion_env.formats.headings import bracketed
+from congestion_env.formats.headings import bracketed, how_to_ignore
 from congestion_env.formats.sheet import Sheet
 from congestion_env.formats.units import LENGTHS, SPEEDS, TIMES, unit
 
@@ -38,6 +38,7 @@ _CLASSES = {
     "other": _Usual(30, 1, 800),
 }
 _SHORTEST_USUAL_STREET = 5.0  # metres
+_RIVAL = re.compile(r"time(?!stamp)|(?<!max)speed")
 _UNITS = {"speed": "km/h", "lanes": "each way", "capacity": "vehicles an hour in a lane"}
 _WITHOUT_CARS = {
     "highway": {
@@ -84,6 +85,11 @@ class Streets:
     def minutes(self, default_speed: Default, length_unit: float | None) -> Floats:
         """From travel_time in seconds, or else from length and speed_kph, or else maxspeed."""
         sheet = self._sheet
+        if rivals := [name for name in sheet.unused if _RIVAL.search(name.lower())]:
+            raise InputError(
+                f"{sheet.name}: {rivals[0]} may give the streets' times; call it free_flow_time, "
+                f"travel_time (s) or speed_kph, or else {how_to_ignore(*rivals)}"
+            )
         timed, usual = sheet.filled("travel_time"), self._heading_unit("maxspeed") or "km/h"
         limits = np.array(sheet.each("maxspeed", lambda tag: _speed_limit(tag, usual)))
         speeds = sheet.numbers("speed_kph", limits, positive=True)

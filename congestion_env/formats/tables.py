@@ -14,7 +14,8 @@ from congestion_env.formats.demand import add_demand
 from congestion_env.formats.directions import BOTH, lacking_opposite, read_directions, turned
 from congestion_env.formats.draft import Draft
 from congestion_env.formats.headings import Columns, HeadingError
-from congestion_env.formats.link_rows import LINK_COLUMNS, LinkOptions, add_link_rows
+from congestion_env.formats.link_options import LinkOptions
+from congestion_env.formats.link_rows import LINK_COLUMNS, add_link_rows
 from congestion_env.formats.request import Request
 from congestion_env.formats.sheet import Sheet
 from congestion_env.games.game import Game

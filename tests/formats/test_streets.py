@@ -63,6 +63,15 @@ def test_cars_keep_off_streets_that_are_closed_to_them(tags):
     assert ce.load_game(graph, demand={(11, 12): 1}).costs([0]).tolist() == [2]
 
 
+def test_a_time_of_the_users_own_is_never_replaced_by_a_guess():
+    with pytest.raises(ce.InputError, match="free_speed may give the streets' times"):
+        ce.load_game(street(free_speed=70), demand={(11, 12): 1})
+    graph = street(free_flow_time=2, capacity=9)
+    graph.add_edge(12, 11, **STREET)
+    with pytest.raises(ce.InputError, match="from 12 to 11: a link needs"):
+        ce.load_game(graph, demand={(11, 12): 1})
+
+
 def test_kilometres_are_not_taken_for_metres():
     with pytest.raises(ce.InputError, match="length_unit='km'"):
         ce.load_game(street(length=0.4), demand={(11, 12): 1})

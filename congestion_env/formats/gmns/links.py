@@ -14,7 +14,7 @@ from congestion_env.formats.gmns.settings import Mode, Settings
 from congestion_env.formats.gmns.times import Times
 from congestion_env.formats.gmns.uses import Uses
 from congestion_env.formats.headings import Columns, how_to_ignore
-from congestion_env.formats.link_rows import bpr_of
+from congestion_env.formats.row_costs import bpr_of
 from congestion_env.formats.sheet import Sheet
 
 _UNMODELLED = {

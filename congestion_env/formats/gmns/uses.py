@@ -6,6 +6,7 @@ import numpy as np
 
 from congestion_env.arrays import Bools
 from congestion_env.checks import InputError
+from congestion_env.formats import text
 from congestion_env.formats.gmns.folder import Folder
 from congestion_env.formats.headings import Columns, folded
 from congestion_env.formats.sheet import Sheet
@@ -65,4 +66,4 @@ class Uses:
 
 def _words(cell: str) -> set[str]:
     # AequilibraE runs its letters together, as in "ctw".
-    return set(re.findall(r"[bctw](?=[bctw]*(?![\w+]))|[\w+]+", cell.lower()))
+    return set(re.findall(r"[bctw](?=[bctw]*(?![\w+]))|[\w+]+", str(text.caseless(cell))))

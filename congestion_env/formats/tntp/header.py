@@ -27,6 +27,7 @@ _PHRASES = {
 }
 _STANDARD = list(_PHRASES)[:10]
 _NEEDED = ("tail", "head", "capacity", "free_flow_time")
+_ADVICE = f"name every field with columns=[...], from {', '.join(_PHRASES)} and other"
 _NAME = re.compile(
     "|".join(f"(?P<{column}>{phrase})(?![^ \t])" for column, phrase in _PHRASES.items())
     + r"|[^ \t]+"
@@ -53,6 +54,7 @@ def layout(preamble: Sequence[str], width: int, given: Sequence[str] | None) -> 
             raise InputError(f"columns names {len(names)} fields, but the first link has {width}")
     elif all(name in (None, usual) for name, usual in zip(names[:7], _STANDARD, strict=False)):
         # The usual order. Usual names fill in for those that the header lacks or that are unknown.
+        names = names[:7] if len(names) > width else names  # some name was taken for two
         padded = [*names, *[None] * len(_STANDARD)][: max(len(names), len(_STANDARD))]
         usual = [None if name in names else name for name in _STANDARD]
         filled = [name or spare for name, spare in itertools.zip_longest(padded, usual)]
@@ -68,9 +70,6 @@ def layout(preamble: Sequence[str], width: int, given: Sequence[str] | None) -> 
     if given is None and None in names and not positions.keys() >= {"b", "power"}:
         raise InputError(f"the header has unknown columns, and lacks b or power; {_ADVICE}")
     return Layout(positions, any(says_per_lane(line) for line, _ in headers))
-
-
-_ADVICE = f"name every field with columns=[...], from {', '.join(_PHRASES)} and other"
 
 
 def _names(line: str) -> list[str | None]:

@@ -10,7 +10,7 @@ from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
 from congestion_env.formats.draft import Draft
 from congestion_env.formats.headings import how_to_ignore
-from congestion_env.formats.link_rows import bpr_of, bpr_shape
+from congestion_env.formats.row_costs import bpr_of, bpr_shape
 from congestion_env.formats.sheet import Sheet
 from congestion_env.formats.text import Place, blaming
 from congestion_env.formats.tntp.file import File, node_names
