@@ -31,6 +31,7 @@ from congestion_env.learning.contract import Feedback, Learner, Setting
 from congestion_env.learning.mix import Mix
 from congestion_env.learning.plugins import load_learner
 from congestion_env.learning.rule import Rule
+from congestion_env.results import link_table, pair_table
 from congestion_env.routes.route_set import route_set
 from congestion_env.solution import Solution, solve
 from congestion_env.studies.anarchy import anarchy_curve, plot_anarchy_curve
@@ -85,12 +86,14 @@ __all__ = [
     "gym_env",
     "gym_vector_env",
     "leaderboard",
+    "link_table",
     "load_game",
     "load_learner",
     "load_results",
     "mixed_profile",
     "network_game",
     "optimum",
+    "pair_table",
     "parallel_env",
     "planner_env",
     "planner_vector_env",
