@@ -20,7 +20,12 @@ from congestion_env.envs.extra import sb3_callback, sb3_planner_env, sb3_vec_env
 from congestion_env.envs.gym import gym_env, gym_vector_env, planner_env, planner_vector_env
 from congestion_env.envs.parallel import CongestionEnv as parallel_env
 from congestion_env.envs.policy import Policy, play
-from congestion_env.expectation import mixed_profile
+from congestion_env.envs.wrappers.metrics import (
+    InstabilityWrapper,
+    PriceOfAnarchyWrapper,
+    RegretWrapper,
+    with_metrics,
+)
 from congestion_env.formats.graphs import from_networkx, to_networkx
 from congestion_env.games.builders import network_game, resource_game
 from congestion_env.games.costs import BPR, Affine, Cost, Polynomial, Table
@@ -31,23 +36,19 @@ from congestion_env.learning.contract import Feedback, Learner, Setting
 from congestion_env.learning.mix import Mix
 from congestion_env.learning.plugins import load_learner
 from congestion_env.learning.rule import Rule
-from congestion_env.results import link_table, pair_table
-from congestion_env.routes.route_set import route_set
-from congestion_env.solution import Solution, solve
-from congestion_env.studies.anarchy import anarchy_curve, plot_anarchy_curve
+from congestion_env.plots.anarchy import plot_anarchy_curve
+from congestion_env.plots.run import plot_run
+from congestion_env.plots.sweep import plot_sweep
+from congestion_env.solvers.anarchy import anarchy_curve
+from congestion_env.solvers.expectation import mixed_profile
+from congestion_env.solvers.routes.route_set import route_set
+from congestion_env.solvers.solution import Solution, solve
+from congestion_env.solvers.tables import link_table, pair_table
+from congestion_env.solvers.wardrop.solver import Assignment, equilibrium, optimum
 from congestion_env.studies.conformance import check_learner
 from congestion_env.studies.leaderboard.board import Leaderboard, leaderboard
 from congestion_env.studies.leaderboard.report import write_report
-from congestion_env.studies.plots import plot_run
 from congestion_env.studies.runner.study import Study, load_results
-from congestion_env.studies.sweep_plots import plot_sweep
-from congestion_env.wardrop.solver import Assignment, equilibrium, optimum
-from congestion_env.wrappers.metrics import (
-    InstabilityWrapper,
-    PriceOfAnarchyWrapper,
-    RegretWrapper,
-    with_metrics,
-)
 
 __all__ = [
     "BPR",

@@ -43,6 +43,11 @@ def snapshot_fields(frozen: Any) -> None:
     vars(frozen).update(snapshot(vars(frozen)))
 
 
+def over(costs: Any, least: Any) -> Any:
+    """``costs / least``; NaN where the least cost is 0 or unknown."""
+    return costs / np.where(least > 0, least, np.nan)
+
+
 def offsets(sizes: Any) -> Ints:
     """Where each of consecutive stretches of ``sizes`` starts, and where the last one ends."""
     starts = np.zeros(len(sizes) + 1, np.int64)

@@ -11,9 +11,9 @@ from congestion_env.games.game import Game
 from congestion_env.games.route_list import unpack
 from congestion_env.learning.contract import Setting
 from congestion_env.learning.feedback import MODELS
-from congestion_env.routes.route_set import RouteSet
 from congestion_env.rules import PerRoute, Rule, Told, as_shares, largest
-from congestion_env.wardrop.solver import Assignment, equilibrium, known_flows
+from congestion_env.solvers.routes.route_set import RouteSet
+from congestion_env.solvers.wardrop.solver import Assignment, equilibrium, known_flows
 
 
 class _Fixed(Rule):

@@ -21,8 +21,8 @@ from congestion_env.games.route_list import RouteList
 from congestion_env.learning.mix import game_for
 from congestion_env.learning.naming import name_of
 from congestion_env.learning.tracing import has_formulas
-from congestion_env.routes.route_set import follows_traffic
-from congestion_env.wardrop.demand_curve import DemandCurve, demand_curve
+from congestion_env.solvers.routes.route_set import follows_traffic
+from congestion_env.solvers.wardrop.demand_curve import DemandCurve, demand_curve
 
 MAX_CELLS = 5_000_000
 _KINDS = {

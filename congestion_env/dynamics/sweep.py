@@ -17,7 +17,7 @@ from congestion_env.engine.metrics.periods import WINDOW
 from congestion_env.engine.metrics.plan import checked_plan
 from congestion_env.games.game import Game
 from congestion_env.learning.mix import Mix
-from congestion_env.routes.route_set import route_set
+from congestion_env.solvers.routes.route_set import route_set
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from congestion_env.arrays import Floats, Ints
+from congestion_env.arrays import Floats, Ints, over
 from congestion_env.dynamics.cells import Cells
 from congestion_env.engine.config import Copies, Demands
 from congestion_env.engine.metrics.groups import group_figures
-from congestion_env.engine.metrics.meter import METRICS, over
+from congestion_env.engine.metrics.meter import METRICS
 from congestion_env.engine.metrics.plan import Plan
 from congestion_env.engine.metrics.reference import EachGame, Reference
 from congestion_env.engine.simulation import Simulation
@@ -18,7 +18,7 @@ from congestion_env.engine.system import System
 from congestion_env.engine.timeline import Timeline
 from congestion_env.games.cohorts import split_populations
 from congestion_env.learning.mix import groups_of
-from congestion_env.solution import NON_ATOMIC
+from congestion_env.solvers.solution import NON_ATOMIC
 
 _TRIAL_ROUNDS = 8
 

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from congestion_env import checks
-from congestion_env.arrays import Floats
+from congestion_env.arrays import Floats, over
 from congestion_env.checks import InputError
 from congestion_env.engine.config import RunConfig
 from congestion_env.engine.metrics import history as kept
 from congestion_env.engine.metrics.groups import group_figures
-from congestion_env.engine.metrics.meter import checked_metrics, over, plain
+from congestion_env.engine.metrics.meter import checked_metrics, plain
 from congestion_env.engine.metrics.plan import checked_plan
 from congestion_env.engine.simulation import Simulation, system_for
 from congestion_env.engine.timeline import Timeline

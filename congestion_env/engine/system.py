@@ -220,7 +220,7 @@ class System:
         loads = self.loading.by_copy(self.loading.demands.by_pair).sum(axis=1) / links
         costs = [
             each(np.full(links, load)).mean() or 1.0 for each, load in zip(conditions.costs, loads)
-        ]  # noqa: B905
+        ]
         return np.array(costs)
 
     def _offer(self) -> None:

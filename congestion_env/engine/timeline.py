@@ -13,10 +13,10 @@ from congestion_env.games.costs import Table
 from congestion_env.games.game import Game, checked_game
 from congestion_env.games.link_costs import LinkCosts
 from congestion_env.games.scenario import Altered, Scenario, Track, track
-from congestion_env.optima import AT_LEAST, AT_MOST, COST, STANDS_IN, optima, optimum_of
-from congestion_env.routes.local_links import LocalLinks, local_links
-from congestion_env.routes.route_set import RouteSet, route_set, routes_opening
-from congestion_env.solution import cost_at_equilibrium
+from congestion_env.solvers.optima import AT_LEAST, AT_MOST, COST, STANDS_IN, optima, optimum_of
+from congestion_env.solvers.routes.local_links import LocalLinks, local_links
+from congestion_env.solvers.routes.route_set import RouteSet, route_set, routes_opening
+from congestion_env.solvers.solution import cost_at_equilibrium
 
 # This many changes of conditions can each open routes at once. Later ones wait ever longer.
 _PROMPT_CHANGES = 32
@@ -56,7 +56,7 @@ class Timeline:
         self._starts = np.unique(np.concatenate([each.starts for each in self._real]))
         self._least: Floats = np.empty((0, 4))  # the `optima` of the phases so far
         self._games: dict[int, Game] = {}
-        counted = game.atomic and any(isinstance(f, Table) for f in game.costs.functions)
+        counted = game.atomic and game.costs.of_kind(Table)
         if counted and not (given.demand is given.capacity is None):
             raise InputError("a cost table counts players, so demand and capacity cannot change")
         self.worst = self._worst()

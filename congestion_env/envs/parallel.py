@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from congestion_env import checks, drawing
+from congestion_env import checks
 from congestion_env.arrays import Floats, Ints, read_only
 from congestion_env.catalogue.loading import game_of
 from congestion_env.checks import InputError
@@ -19,6 +19,7 @@ from congestion_env.envs.observation import Observer, unit_box
 from congestion_env.envs.roster import Roster
 from congestion_env.envs.seeds import Seeds
 from congestion_env.games.game import Game
+from congestion_env.plots import network
 
 Infos = dict[str, dict[str, Any]]
 Step = tuple[dict[str, Floats], dict[str, float], dict[str, bool], dict[str, bool], Infos]
@@ -194,8 +195,8 @@ class CongestionEnv(ParallelEnv[str, Floats, Any]):
             raise InputError("give the environment a render_mode: human, ansi or rgb_array")
         title = f"{self.game.name} after {self.simulation.round} rounds"
         if self.render_mode == "rgb_array":
-            return drawing.picture(self.game, *self._traffic(), title)
-        text = f"{title}\n{drawing.describe(self.game, *self._traffic())}"
+            return network.picture(self.game, *self._traffic(), title)
+        text = f"{title}\n{network.describe(self.game, *self._traffic())}"
         return text if self.render_mode == "ansi" else print(text)
 
     def _traffic(self) -> tuple[Floats, Floats]:

@@ -67,8 +67,8 @@ class Game:
         if self.demand.size != network.origins.size:
             raise InputError(f"demand has {self.demand.size} entries for {self.pairs} pairs")
         self.routes: int | str | RouteList
-        if isinstance(routes, RouteList):
-            self.routes = listed_routes.checked(routes, network)
+        if listed := listed_routes.list_in(routes):
+            self.routes = listed_routes.checked(listed, network)
         elif isinstance(routes, str):
             self.routes = checks.one_of("route set", routes, ("auto", "all", "implicit"))
         else:
@@ -152,7 +152,7 @@ class Game:
             populations: Split each pair of a non-atomic game among this many agents, or among
                 agents with these shares.
             routes: "auto", "all", "implicit", or K for each pair's K shortest routes at free
-                flow; or a `RouteList`. Where the game lists K routes or more, K keeps the first.
+                flow; or a `route_set`. Where the game lists K routes or more, K keeps the first.
         """
         options: dict[str, Any] = {"routes": self.routes}
         if not changes.keys() & _AGENTS:

@@ -7,6 +7,7 @@ import numpy as np
 from congestion_env import checks
 from congestion_env.arrays import Ints
 from congestion_env.checks import InputError
+from congestion_env.games.enumeration import all_routes
 from congestion_env.games.network import Network
 from congestion_env.games.route_list import RouteList, pack, unpack
 
@@ -16,17 +17,24 @@ NOTE = (
 )
 
 
+def list_in(routes: Any) -> RouteList | None:
+    """The routes of a list or of a route set; None for anything else."""
+    listed = getattr(routes, "flat", routes)
+    return listed if isinstance(listed, RouteList) else None
+
+
 def checked(routes: RouteList, network: Network) -> RouteList:
     """A copy of ``routes``, if every pair has some and each joins its pair without a loop."""
     first_route, first_link, links = (_positions(*field) for field in routes._asdict().items())
     for starts, size in ((first_route, first_link.size - 1), (first_link, links.size)):
         if starts[0] != 0 or starts[-1] != size:
             raise InputError("first_route must run from 0 to the routes, first_link to the links")
-    if not network.is_road_map:
-        raise InputError("routes can be listed only for a road network")
     counts = np.diff(first_route)
     if counts.size != network.origins.size or counts.min() < 1 or np.diff(first_link).min() < 1:
         raise InputError(f"list a route or more for each of {network.origins.size} pairs")
+    copied = RouteList(first_route, first_link, links.astype(np.uint32))
+    if not network.is_road_map:
+        return _among_strategies(copied, network)
     if links.max() >= network.tails.size:
         raise InputError(f"a listed route uses link {links.max()}, which does not exist")
     pair = np.repeat(np.arange(counts.size), counts)
@@ -42,7 +50,18 @@ def checked(routes: RouteList, network: Network) -> RouteList:
     steps = np.repeat(np.arange(pair.size), np.diff(first_link)) * network.tails.size + links
     if not np.diff(np.sort(steps)).all():
         raise InputError("a listed route uses a link twice")
-    return RouteList(first_route, first_link, links.astype(np.uint32))
+    return copied
+
+
+def _among_strategies(routes: RouteList, network: Network) -> RouteList:
+    """``routes``, if each is a strategy of its group in a game of resources."""
+    strategies = all_routes(network, network.links.size) or []
+    for pair, (listed, own) in enumerate(zip(unpack(routes), strategies, strict=True)):
+        if not set(listed) <= set(map(tuple, own)):
+            raise InputError(
+                f"a route listed for {network.pair_name(pair)} is not a strategy of it"
+            )
+    return routes
 
 
 def _positions(name: str, values: Any) -> Ints:
@@ -57,7 +76,7 @@ def narrowed(routes: RouteList, wanted: Any) -> Any:
 
     Routes often tie at free flow, and a published list says how its authors broke the ties.
     """
-    if isinstance(wanted, str | RouteList):
+    if isinstance(wanted, str) or list_in(wanted):
         return wanted
     each = checks.count("routes", wanted)
     if each > np.diff(routes.first_route).max():

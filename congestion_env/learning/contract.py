@@ -16,7 +16,7 @@ from congestion_env.arrays import Bools, Floats, Ints, Keys
 from congestion_env.compiled.random import LEARNER, draws
 from congestion_env.games.game import Game
 from congestion_env.learning import scales
-from congestion_env.routes.route_set import RouteSet
+from congestion_env.solvers.routes.route_set import RouteSet
 
 if TYPE_CHECKING:
     from congestion_env.engine.timeline import Timeline

@@ -10,8 +10,8 @@ import numpy as np
 from congestion_env.games.game import Game
 from congestion_env.games.memory import per_traffic
 from congestion_env.learning.primitives import centred, projection, softmax
-from congestion_env.routes.route_set import RouteSet, route_set
-from congestion_env.wardrop.solver import known_flows
+from congestion_env.solvers.routes.route_set import RouteSet, route_set
+from congestion_env.solvers.wardrop.solver import known_flows
 
 _TRIAL_ROUNDS = 64
 # Where costs barely depend on load any rate converges; stop at this many over the cost scale.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import congestion_env as ce
-from congestion_env.studies.sweep_plots import draw_attractor
+from congestion_env.plots.sweep import draw_attractor
 from experiments.reproduce.report import Report, panels
 from learners import EWA, MWU, Hedge, LinearMWU, MirrorDescent, OptimisticHedge
 

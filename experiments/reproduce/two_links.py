@@ -3,7 +3,7 @@
 import numpy as np
 
 import congestion_env as ce
-from congestion_env.studies.sweep_plots import draw_attractor, draw_phases
+from congestion_env.plots.sweep import draw_attractor, draw_phases
 from experiments.reproduce.report import Report, panels
 from learners import Hedge
 

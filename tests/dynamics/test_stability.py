@@ -16,7 +16,7 @@ from learners import (
     MirrorDescent,
     OptimisticHedge,
 )
-from tests.simulation.test_run import PlainHedge
+from tests.engine.test_run import PlainHedge
 
 TWO = ce.load_game("two_links", b=0.7)
 THREE = ce.load_game("parallel_links", slopes=[0.2, 0.5, 1.0])

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import congestion_env as ce
 from congestion_env.cli import main
-from congestion_env.routes.acyclic import subgraphs
+from congestion_env.solvers.routes.acyclic import subgraphs
 from learners import EWA, Hedge, MirrorDescent, OptimisticHedge, RegretMatching
 
 

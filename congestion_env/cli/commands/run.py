@@ -42,7 +42,7 @@ def command(
         with display.progress_bar(options["rounds"] + options["burn_in"], "rounds") as progress:
             result = simulate(loaded, rule, progress=progress, **options)
         if paths:
-            from congestion_env.studies.plots import plot_run
+            from congestion_env.plots.run import plot_run
 
             paths[0].write_text(display.to_json(result.summary) + "\n", encoding="utf-8")
             result.history.to_csv(paths[1], index=False)

@@ -39,33 +39,30 @@ def command(
       congestion solve path/to/SiouxFalls --json
       congestion solve braess --out results
     """
-    from congestion_env import solution
+    from congestion_env.solvers import solution
 
     loaded = arguments.game_from(game, players)
     paths = claim(out, _FILES, overwrite, "--overwrite") if out else []
-    figures = solution.solve(loaded, gap).summary
-    notes = list(loaded.notes)
-    if figures["benchmark"] == solution.STAND_IN:
-        notes.append(
-            "The game is too large to enumerate, so the costs, price of anarchy and potential "
-            "are the non-atomic game's. The bounds hold for the atomic game."
-        )
-    elif figures["equilibrium_cost"] is None:
-        notes.append("The game has no pure equilibrium.")
+    solved = solution.solve(loaded, gap)
+    figures, notes = solved.summary, [*loaded.notes, *solved.notes]
     summary = display.to_json({**figures, "notes": notes})
+    if paths:
+        _write(paths, summary, loaded, _flows(loaded, gap, solved.benchmark == solution.ATOMIC))
     if as_json:
         click.echo(summary)
     else:
         display.print_figures(str(loaded), figures, notes)
     if paths:
-        _write(paths, summary, loaded, _flows(loaded, gap, figures["benchmark"] == solution.ATOMIC))
         click.echo(f"Wrote {', '.join(map(str, paths))}", err=True)
 
 
 def _flows(game: "Game", gap: float, enumerated: bool) -> dict[str, Any]:
-    """The flows behind the figures, if they exist: the worst equilibrium, and the optimum."""
+    """The flows behind the figures, if they exist: the worst equilibrium, and the optimum.
+
+    An atomic game that is too large to enumerate gets the non-atomic ones, named so.
+    """
     from congestion_env.atomic import atomic_optimum, pure_equilibria
-    from congestion_env.wardrop.solver import known_flows
+    from congestion_env.solvers.wardrop.solver import known_flows
 
     flows: tuple[Any, Any]
     if enumerated:
@@ -73,11 +70,12 @@ def _flows(game: "Game", gap: float, enumerated: bool) -> dict[str, Any]:
     else:
         flows = known_flows(game, gap)
     named = zip(("equilibrium", "optimum"), flows, strict=True)
-    return {name: flow for name, flow in named if flow is not None}
+    prefix = "non_atomic_" * (game.atomic and not enumerated)
+    return {prefix + name: flow for name, flow in named if flow is not None}
 
 
 def _write(paths: list[Path], summary: str, game: "Game", flows: dict[str, Any]) -> None:
-    from congestion_env.results import link_table, pair_table
+    from congestion_env.solvers.tables import link_table, pair_table
 
     texts = [summary + "\n"]
     for tabulate in (link_table, pair_table):

@@ -54,7 +54,7 @@ def command(
       congestion sweep braess:demand=1.5 --vary eta=1,6,12 --vary seed=0:4:5
     """
     from congestion_env.dynamics.sweep import sweep
-    from congestion_env.studies.sweep_plots import plot_sweep, plotted_parameters
+    from congestion_env.plots.sweep import plot_sweep, plotted_parameters
 
     values = dict(map(_axis, vary))
     if len(values) < len(vary):

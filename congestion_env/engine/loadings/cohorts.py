@@ -18,8 +18,8 @@ from congestion_env.engine.loadings.listed import RouteTree, clear_links
 from congestion_env.engine.loadings.loading import Traffic
 from congestion_env.games.cost_table import CostTable, cost_and_slope
 from congestion_env.games.game import MAX_ROUTES_PER_PAIR, Game
-from congestion_env.routes.route_set import RouteSet
-from congestion_env.routes.tree import at
+from congestion_env.solvers.routes.route_set import RouteSet
+from congestion_env.solvers.routes.tree import at
 
 _ALIKE, _JOINED, _PRICED = range(3)
 

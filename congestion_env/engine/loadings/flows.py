@@ -25,7 +25,7 @@ from congestion_env.engine.loadings.listed import (
 )
 from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.games.cost_table import FUNCTION, CostTable, times_slopes
-from congestion_env.routes.tree import at, gather_loads, spread_costs
+from congestion_env.solvers.routes.tree import at, gather_loads, spread_costs
 
 
 class FlowLoading(ListedLoading):

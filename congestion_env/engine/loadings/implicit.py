@@ -32,7 +32,7 @@ from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.engine.starts import Start, named_start
 from congestion_env.engine.timeline import Timeline
 from congestion_env.games.cost_table import CostTable
-from congestion_env.routes.acyclic import Subgraphs, subgraphs
+from congestion_env.solvers.routes.acyclic import Subgraphs, subgraphs
 
 
 class _Work(NamedTuple):

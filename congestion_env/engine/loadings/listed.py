@@ -27,8 +27,8 @@ from congestion_env.engine.starts import Start, named_start
 from congestion_env.engine.timeline import Timeline
 from congestion_env.games.cost_table import CostTable
 from congestion_env.learning.contract import ROUTE_COSTS
-from congestion_env.routes.shares import agent_shares
-from congestion_env.routes.tree import Tree, at, gather_loads, spread_costs
+from congestion_env.solvers.routes.shares import agent_shares
+from congestion_env.solvers.routes.tree import Tree, at, gather_loads, spread_costs
 
 # A population does not use a route with less than this share.
 _UNUSED = 1e-4

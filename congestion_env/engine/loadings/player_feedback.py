@@ -16,10 +16,10 @@ from congestion_env.engine.agents import (
 from congestion_env.engine.loadings.cohorts import CohortArrays, look_up
 from congestion_env.engine.loadings.listed import RouteTree, read_route_costs
 from congestion_env.engine.loadings.loading import Traffic
-from congestion_env.expectation import Uses, expect
 from congestion_env.games.cost_table import CostTable
-from congestion_env.routes.local_links import LocalLinks
-from congestion_env.routes.tree import at
+from congestion_env.solvers.expectation import Uses, expect
+from congestion_env.solvers.routes.local_links import LocalLinks
+from congestion_env.solvers.routes.tree import at
 
 
 @step_kernel

@@ -12,7 +12,7 @@ from congestion_env.engine.loadings import cohorts, player_feedback
 from congestion_env.engine.loadings.deviations import best_deviations
 from congestion_env.engine.loadings.listed import ListedLoading
 from congestion_env.engine.stages import Stage, Step, kernel_step
-from congestion_env.expectation import list_uses
+from congestion_env.solvers.expectation import list_uses
 
 
 class PlayerLoading(ListedLoading):

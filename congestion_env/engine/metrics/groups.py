@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from congestion_env.arrays import Floats
-from congestion_env.engine.metrics.meter import Meter, over
+from congestion_env.arrays import Floats, over
+from congestion_env.engine.metrics.meter import Meter
 
 
 def group_figures(meter: Meter) -> dict[str, dict[str, Floats]]:

@@ -18,7 +18,7 @@ from congestion_env.engine.agents import AgentArrays, block_at, by_column, by_ro
 from congestion_env.engine.metrics.periods import window_of
 from congestion_env.engine.metrics.plan import Plan
 from congestion_env.engine.stages import Stage, Step, kernel_step, program_of
-from congestion_env.routes.tree import at
+from congestion_env.solvers.routes.tree import at
 
 # Growth is noted when the burn-in ends, halfway from there, before the last window, and at the end.
 WHOLE, LATER_HALF, LAST_WINDOW, _END = range(4)

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Bools, Floats
+from congestion_env.arrays import Bools, Floats, over
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.program import Program, Programmed
 from congestion_env.engine.metrics import periods, verdict
@@ -293,11 +293,6 @@ class Meter(Programmed):
 
     def _by_copy(self, values: Any) -> Floats:
         return values if isinstance(values, np.ndarray) else np.full(self._copies, values)
-
-
-def over(costs: Any, least: Any) -> Any:
-    """``costs / least``; NaN where the least cost is 0 or unknown."""
-    return costs / np.where(least > 0, least, np.nan)
 
 
 def plain(by_copy: Any) -> list[Any]:

@@ -13,7 +13,7 @@ from congestion_env.engine.agents import width
 from congestion_env.engine.loadings.loading import Traffic
 from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.engine.system import System
-from congestion_env.routes.tree import at
+from congestion_env.solvers.routes.tree import at
 
 
 class Motion(NamedTuple):

@@ -5,7 +5,7 @@ import numpy as np
 from congestion_env.arrays import Floats, Ints
 from congestion_env.compiled.decorators import inline, kernel
 from congestion_env.compiled.maths import larger
-from congestion_env.routes.tree import at
+from congestion_env.solvers.routes.tree import at
 
 MAX_PERIOD = 256
 # The most rounds that a period is checked over; never more than the later half of a run.

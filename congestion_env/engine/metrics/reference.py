@@ -8,7 +8,7 @@ import numpy as np
 from congestion_env.arrays import Floats
 from congestion_env.engine.timeline import Timeline
 from congestion_env.games.game import Game
-from congestion_env.solution import STAND_IN, Solution, solve
+from congestion_env.solvers.solution import STAND_IN, Solution, solve
 
 
 class Reference(Protocol):

@@ -4,8 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from congestion_env.output import spreadsheet_cell
 from congestion_env.studies.leaderboard.board import Leaderboard
 from congestion_env.studies.runner.spec import Settings
 
@@ -85,14 +86,9 @@ def footnoted(rows: list[Settings]) -> tuple[list[list[str]], list[str]]:
 
 def to_csv(board: Leaderboard) -> str:
     """The rows at full precision. Text that a spreadsheet would compute starts with a '."""
-
-    def cell(value: Any) -> Any:
-        risky = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
-        return f"'{value}" if risky else value
-
     text, rows = io.StringIO(), board.rows
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([list(rows[0]), *(map(cell, row.values()) for row in rows)])
+    writer.writerows([list(rows[0]), *(map(spreadsheet_cell, row.values()) for row in rows)])
     return text.getvalue()
 
 

@@ -1,0 +1,159 @@
+"""What the metric wrappers share: a meter for each episode, and rows for the log."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
+
+from congestion_env import checks
+from congestion_env.arrays import Floats
+from congestion_env.checks import InputError
+from congestion_env.engine.metrics.meter import Meter
+from congestion_env.engine.metrics.plan import NEVER, Plan
+from congestion_env.envs.parallel import Step
+from congestion_env.envs.policy import base_of
+from congestion_env.envs.wrappers.board import Board
+from congestion_env.envs.wrappers.log import Log
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
+    """Measures whatever steps the environment, and changes nothing that it returns.
+
+    Args:
+        env: A parallel environment, wrapped or not. Stacked metric wrappers share one ``log``.
+        burn_in: The rounds at the start of each episode that are not measured.
+        every: Log every this-many rounds in ``log.steps``. All rounds count towards the metrics.
+        agent_steps: Log each agent in those rounds too.
+        tensorboard: A folder to which the whole stack writes too: each logged round as
+            ``round/regret`` and so on, and each finished episode as ``episode/regret``.
+    """
+
+    metrics: ClassVar[tuple[str, ...]]
+
+    def __init__(
+        self,
+        env: Any,
+        burn_in: int = 0,
+        every: int = 1,
+        agent_steps: bool = False,
+        tensorboard: str | Path | None = None,
+    ) -> None:
+        self._base = base_of(env)
+        super().__init__(env)
+        self._burn_in = checks.count("burn_in", burn_in, least=0)
+        self._every = checks.count("every", every)
+        self._agent_steps = checks.flag("agent_steps", agent_steps)
+        inner = getattr(env, "log", None)
+        self.log = inner if isinstance(inner, Log) else Log()
+        for other in self.log.sources:
+            if type(other) is type(self):
+                raise InputError(f"the environment already has a {type(self).__name__}")
+            if getattr(other, "_burn_in") != self._burn_in:  # noqa: B009
+                raise InputError("stacked metric wrappers must have the same burn_in")
+        if tensorboard is not None:
+            self.log.board = self.log.board or Board(tensorboard)
+            if self.log.board.folder != Path(tensorboard):
+                raise InputError("stacked metric wrappers must have the same tensorboard folder")
+        self.log.sources.append(self)
+        self._played = 0  # over all episodes
+        self._rows: dict[str, list[dict[str, Any]]] = {
+            name: [] for name in ("steps", "episodes", "agents", "agent_steps")
+        }
+        self._meter: Meter | None = None
+        self._base.before_reset.append(self._close_episode)
+
+    @property
+    def max_cycles(self) -> int:
+        """The length of an episode."""
+        return self._base.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, rounds: int) -> None:
+        self._base.max_cycles = rounds
+
+    def step_values(self, meter: Meter) -> dict[str, Any]:
+        """This wrapper's columns of ``log.steps``."""
+        return meter.summary()
+
+    def agent_values(self, meter: Meter) -> dict[str, Floats]:
+        """This wrapper's columns of ``log.agents``, each [agent]."""
+        return {}
+
+    def step(self, actions: dict[str, Any]) -> Step:
+        """Play a round and measure it."""
+        simulation = self._base.simulation
+        meter = self._meter = self._meter or Meter(
+            simulation.system, self.metrics, Plan(self._burn_in, NEVER)
+        )
+        result = self.env.step(actions)
+        round = simulation.round - 1
+        board, self._played = self.log.board, self._played + 1
+        if round >= self._burn_in:
+            if round - self._burn_in != meter.rounds:
+                raise InputError("a round was played past this wrapper: call reset() and step it")
+            meter.take_round()
+            if meter.rounds % self._every == 0:
+                key, values = (
+                    {"episode": self._base.episodes - 1, "round": round},
+                    self.step_values(meter),
+                )
+                self._rows["steps"].append(key | values)
+                if board:
+                    board.write("round", values, self._played)
+                if self._agent_steps:
+                    self._rows["agent_steps"].append(key | self.agent_values(meter))
+            if board and not self._base.agents:
+                board.write("episode", self.own_summary(), self._played)
+                board.flush()
+        return result
+
+    def close(self) -> None:
+        """Finish the TensorBoard file, if there is one."""
+        if self.log.board:
+            self.log.board.close()
+        self.env.close()  # type: ignore[no-untyped-call]
+
+    def own_summary(self) -> dict[str, Any]:
+        """This wrapper's metrics over the latest episode."""
+        if self._meter is None or not self._meter.rounds:
+            raise InputError("no round of this episode has been measured yet")
+        return self._meter.summary()
+
+    def table(self, name: str) -> "pd.DataFrame":
+        """This wrapper's columns of one of the log's tables."""
+        import pandas as pd
+
+        rows = self._rows[name] + self._closing_rows().get(name, [])
+        if name in ("steps", "episodes") or not rows:
+            table = pd.DataFrame(rows)
+            undefined = [column for column in table if table[column].isna().all()]
+            return table.astype(dict.fromkeys(undefined, float))
+        names = self._base.possible_agents
+        shape = len(names)
+        columns = {k: np.concatenate([np.broadcast_to(r[k], shape) for r in rows]) for k in rows[0]}
+        return pd.DataFrame({"agent": names * len(rows), **columns})
+
+    def _close_episode(self) -> None:
+        """The last episode stays in the log, finished or not."""
+        for name, rows in self._closing_rows().items():
+            self._rows[name] += rows
+        if self._meter:
+            self._meter.clear()
+
+    def _closing_rows(self) -> dict[str, list[dict[str, Any]]]:
+        """The latest episode's rows, as it stands."""
+        meter = self._meter
+        if meter is None or not meter.rounds:
+            return {}
+        key, game = {"episode": self._base.episodes - 1}, self._base.game
+        scalars = {k: v for k, v in self.own_summary().items() if not isinstance(v, np.ndarray)}
+        agents = {
+            "pair": game.agent_pairs,
+            "weight": game.agent_weights,
+            **self.agent_values(meter),
+        }
+        return {"episodes": [{**key, "rounds": meter.rounds, **scalars}], "agents": [key | agents]}

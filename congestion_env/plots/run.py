@@ -1,0 +1,59 @@
+"""Figures of results."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from congestion_env import checks
+from congestion_env.engine.run import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LINKS_SHOWN = 4
+
+
+def plot_run(run: Run) -> "Figure":
+    """A run's loads, cost and regret over time, and the network under its mean loads."""
+    from matplotlib.figure import Figure
+
+    checks.instance("run", run, Run, "the result of simulate")
+    game, history, summary = run.game, run.history, run.summary
+    figure = Figure(figsize=(11, 7), layout="constrained")
+    figure.suptitle(f"{summary['learner']} on {game.name}", parse_math=False)
+    (flows, network), (costs, regret) = figure.subplots(2, 2)
+    rounds, shares = history["round"], run.link_loads / game.total_demand
+
+    for link in np.sort(np.argsort(-shares.var(axis=0), kind="stable")[:_LINKS_SHOWN]):
+        flows.plot(rounds, shares[:, link], ".", markersize=2, label=f"link {link}")
+    flows.set(title="Links that vary most", xlabel="round", ylabel="load / total demand")
+    flows.legend(markerscale=5, loc="upper right")
+
+    loads = summary.get("mean_link_flows", run.link_loads.mean(axis=0))
+    network.draw(network, game, loads, game.costs(loads))
+    network.set_title("Mean load (width)")
+
+    if summary.get("cost_ratio") is None:
+        costs.plot(rounds, history["social_cost"], ".", markersize=2)
+        costs.set(title="Social cost", xlabel="round")
+    else:
+        costs.plot(
+            rounds, history["round_cost_ratio"], ".", c="0.7", markersize=2, label="each round"
+        )
+        costs.plot(rounds, history["cost_ratio"], label="so far")
+        if summary.get("price_of_anarchy"):
+            costs.axhline(summary["price_of_anarchy"], c="C3", ls="--", label="price of anarchy")
+        scale = "log" if history["round_cost_ratio"].max() > 5 else "linear"
+        costs.set(title="Social cost over the optimum", xlabel="round", yscale=scale)
+        costs.legend(markerscale=5, loc="upper right")
+
+    if "regret" in history:
+        regret.plot(rounds, history["regret"])
+        low, high = history["regret"].min(), history["regret"].max()
+        scale = "log" if 0 < 20 * low < high else "linear"
+        regret.set(
+            title="Regret so far, per round and unit of demand", xlabel="round", yscale=scale
+        )
+    else:
+        regret.set_axis_off()
+    return figure

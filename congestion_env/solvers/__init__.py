@@ -1,0 +1,1 @@
+"""What a game comes to without play: equilibria, optima, and the routes that they use."""

@@ -1,0 +1,1 @@
+"""Benchmarks of atomic games: pure and coarse equilibria, and the atomic optimum."""

@@ -1,0 +1,125 @@
+import math
+
+import numpy as np
+import pytest
+
+import congestion_env as ce
+from learners import EWA, FTPL, BestResponse, Hedge, MirrorDescent, OptimisticHedge
+from tests.engine.test_run import PlainHedge
+
+
+class InShares(PlainHedge):
+    def init(self, setting):
+        return setting.start
+
+    def strategy(self, shares):
+        return shares
+
+    def update(self, shares, feedback):
+        weights = shares * np.exp(-self.eta * feedback.costs)
+        return weights / weights.sum(axis=0)
+
+
+class InTotalCosts(PlainHedge):
+    def init(self, setting):
+        return -np.log(setting.start) / self.eta
+
+    def strategy(self, totals):
+        return np.exp(-self.eta * (totals - totals.min(axis=0)))
+
+    def update(self, totals, feedback):
+        return totals + feedback.costs - feedback.costs.min(axis=0)
+
+
+def summary(game, learner, rounds=20_000, **options):
+    return ce.simulate(game, learner, rounds, **{"burn_in": 1000, **options}).summary
+
+
+@pytest.mark.parametrize(
+    ("rule", "unit"), [(PlainHedge, 1), (InShares, 1), (InTotalCosts, 1e-9), (InTotalCosts, 1e9)]
+)
+def test_a_plug_ins_exponent_is_found_whatever_its_state(rule, unit):
+    found = summary(ce.load_game("two_links", b=0.7, demand=15 * unit), rule(1 / unit), 8000)
+    assert (found["lyapunov"], found["verdict"]) == (pytest.approx(0.266, abs=0.015), "chaotic")
+
+
+def test_braess_is_chaotic_at_demand_one_and_a_half_but_at_no_rate_at_demand_one():
+    found = summary(ce.load_game("braess", demand=1.5), Hedge(12), 100_000)
+    assert (found["lyapunov"], found["verdict"]) == (pytest.approx(0.36, abs=0.01), "chaotic")
+    table = ce.sweep(ce.load_game("braess"), Hedge(), {"eta": [0.1, 1, 12, 1000]}, burn_in=10_000)
+    assert (table["lyapunov"] < 0.01).all()
+    assert (table["nash_gap"] < 1e-4).all()
+
+
+def test_projected_descent_has_the_exponent_of_its_linear_map():
+    # x ← x - η(x - b)·N/2 while it stays inside the simplex.
+    found = summary(ce.load_game("two_links", b=0.6), MirrorDescent(3.0, "euclidean"))
+    assert found["lyapunov"] == pytest.approx(math.log(0.5), abs=1e-4)
+
+
+def test_delay_is_part_of_the_state():
+    # With one round's delay, z² - z + a·b(1-b) = 0, so |z|² = 0.5 at a = 2.
+    found = summary(ce.load_game("two_links", demand=2), Hedge(1), delay=1)
+    assert found["lyapunov"] == pytest.approx(math.log(0.5) / 2, abs=1e-3)
+
+
+def test_players_on_expected_costs_have_an_exponent():
+    game = ce.load_game("parallel_links", slopes=[0.5, 0.5], weights=[1, 1])
+    assert summary(game, Hedge(1), feedback="expected")["lyapunov"] < 0.01
+
+
+def test_an_orbit_through_a_critical_point_gives_a_number():
+    found = summary(ce.load_game("two_links", demand=4), Hedge(1), 100, start="uniform", burn_in=0)
+    assert -40 < found["lyapunov"] < -5
+    assert -40 < ce.TwoLinkMap(4, 0.5).lyapunov(100, start=0.5) < -5
+
+
+@pytest.mark.parametrize(
+    ("settings", "learner", "options", "verdict"),
+    [
+        ({"b": 0.7, "demand": 9.523}, Hedge(1), {"burn_in": 0}, "converging"),
+        ({"demand": 10}, Hedge(1), {"burn_in": 0, "rounds": 40}, "undecided"),
+        ({"demand": 8.3}, Hedge(1), {"burn_in": 0, "rounds": 200}, "undecided"),
+        ({"b": 0.7}, Hedge(1e-4), {}, "converging"),
+        ({"b": 0.7}, Hedge(1), {"noise": 0.5}, "fluctuating"),
+        ({"b": 0.7, "players": 1000}, Hedge(0.1), {"rounds": 2000}, "fluctuating"),
+        ({"b": 0.7}, FTPL(), {}, "fluctuating"),
+    ],
+)
+def test_slow_convergence_an_escape_or_sampling_noise_is_not_called_chaos(
+    settings, learner, options, verdict
+):
+    assert summary(ce.load_game("two_links", **settings), learner, **options)["verdict"] == verdict
+
+
+def test_a_rule_that_jumps_is_not_called_chaotic():
+    assert summary(ce.load_game("two_links", b=0.7), BestResponse())["verdict"] != "chaotic"
+
+
+def test_measuring_the_exponent_does_not_change_the_run():
+    class Counting(PlainHedge):
+        calls = 0
+
+        def update(self, scores, feedback):
+            self.calls += 1
+            return scores - feedback.costs / self.calls
+
+    game = ce.load_game("grid")
+    with_it, without = (ce.simulate(game, Counting(1), 30, metrics=m) for m in (None, ["regret"]))
+    assert np.array_equal(with_it.link_loads, without.link_loads)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [Hedge(3), EWA(4, 0.1), OptimisticHedge(1), MirrorDescent(9.0, schedule="sqrt")],
+    ids=repr,
+)
+@pytest.mark.parametrize(
+    "game",
+    [ce.load_game("grid", rows=3, columns=3), ce.load_game("pigou", degree=2.5, demand=2)],
+    ids=repr,
+)
+def test_the_tangent_and_the_twin_agree(game, rule, monkeypatch):
+    exact = summary(game, rule, 3000)["lyapunov"]
+    monkeypatch.setattr("congestion_env.engine.metrics.tangent.Tangent.possible", lambda *_: False)
+    assert summary(game, rule, 3000)["lyapunov"] == pytest.approx(exact, abs=0.005)
