@@ -1,6 +1,7 @@
 """Names for the array types that the package passes around, and helpers for them."""
 
 import copy
+import ctypes
 from collections.abc import Mapping, MutableSequence
 from typing import Any, TypeVar
 
@@ -65,8 +66,13 @@ def records(**fields: Any) -> Records:
     return table
 
 
+def address_of(array: NDArray[Any]) -> int:
+    """Where an array's first entry is: the first field of its C struct, which is quickest to read."""
+    return ctypes.c_ssize_t.from_address(id(array) + object.__basicsize__).value
+
+
 def aligned_zeros(size: int | np.integer[Any], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Zeros that begin on a cache line, so that vector loads do not straddle two."""
     spare = np.zeros(size + 64, dtype)
-    skip = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
+    skip = -address_of(spare) % 64 // spare.itemsize
     return spare[skip : skip + size]

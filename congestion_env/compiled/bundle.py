@@ -14,8 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import NativeValue, infer_getattr, lower_getattr, models, register_model, unbox
-from numpy.typing import NDArray
 
+from congestion_env.arrays import address_of
 from congestion_env.compiled.pointers import array_at
 
 T = TypeVar("T")
@@ -41,9 +41,9 @@ class Bundle(Generic[T]):
 
 def _flatten(value: Any, words: list[int]) -> Hashable:
     """Append the addresses, shapes and numbers in ``value``. Returns what decides its type."""
-    if isinstance(value, np.ndarray) and value.flags.c_contiguous:
+    if isinstance(value, np.ndarray) and (flags := value.flags).c_contiguous:
         words += (address_of(value), *value.shape)
-        return value.dtype, value.ndim, value.flags.writeable
+        return value.dtype, value.ndim, flags.writeable
     if isinstance(value, tuple):
         return type(value), *[_flatten(item, words) for item in value]
     if isinstance(value, float):
@@ -53,11 +53,6 @@ def _flatten(value: Any, words: list[int]) -> Hashable:
     elif value is not None:
         raise TypeError(f"a bundle cannot hold {value!r:.60}")
     return type(value)
-
-
-def address_of(array: NDArray[Any]) -> int:
-    """Where an array's first entry is."""
-    return int(array.__array_interface__["data"][0])
 
 
 class _BundleType(types.Type):  # type: ignore[misc]

@@ -52,7 +52,7 @@ class _Files:
 
     def _path(self, key: Any) -> Path:
         signature, machine, code = key
-        what = signature, machine, code, numba.__version__, fingerprint(self._module)
+        what = signature, machine, code, numba.__version__, self._module, fingerprint(self._module)
         digest = hashlib.sha256(repr(what).encode()).hexdigest()[:24]
         return self._folder / f"{self._name}-{digest}.nbc"
 

@@ -6,16 +6,29 @@ does not depend on the width of a block. Arrays are [route, column] or [link, co
 [route, link, column].
 """
 
+import itertools
+import operator
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from congestion_env.compiled import maths, random
-from congestion_env.compiled.expressions import BOOL, FLOAT, INT, LINK, ROUTE, UNSIGNED, Expr
+from congestion_env.compiled.expressions import (
+    BOOL,
+    CENTRED,
+    FLOAT,
+    INT,
+    LINK,
+    ROUTE,
+    UNSIGNED,
+    Expr,
+    node,
+    where,
+)
 from congestion_env.compiled.expressions import as_kind as constant
 
-LANES = (8, 1)
+LANES = (16, 4, 1)
 # A block's row of the table starts with these. The arrays' addresses follow.
 HEADER = ("columns", ROUTE, LINK, "scratch")
 _MOST_RISES = 1000
@@ -125,10 +138,32 @@ class Assembly:
         longest = self._let(f"add i64 {self._header[ROUTE]}, {self._header[LINK]}")
         first = self._let(f"mul i64 {longest}, {self._used_rows - 1}")
         rows = self._element(self._type(FLOAT), self._header["scratch"], first)
-        with self._along(axis, []) as index:
-            value, place = self._typed(part), self._element(self._type(FLOAT), rows, index)
-            self._lines.append(f"store {value}, ptr {place}, align 8")
+        if part.op == "exp" and part.detail == CENTRED and self._header[ROUTE] in ("2", "3", "4"):
+            values = self._all_but_one_exp(part.args[0], int(self._header[ROUTE]))
+            for route, value in enumerate(values):
+                self._put(value, rows, str(route))
+        else:
+            with self._along(axis, []) as index:
+                self._put(part, rows, index)
         self._known["kept", part], self._known["axis", part] = rows, axis
+
+    def _put(self, part: Expr, rows: str, index: str) -> None:
+        value, place = self._typed(part), self._element(self._type(FLOAT), rows, index)
+        self._lines.append(f"store {value}, ptr {place}, align 8")
+
+    def _all_but_one_exp(self, powers: Expr, routes: int) -> list[Any]:
+        """The exponentials of powers of which one is 0, which saves working that one out."""
+        x: list[Any] = [node("variable", FLOAT, detail=(powers, r)) for r in range(routes)]
+        for route, variable in enumerate(x):
+            self._known = self._known.new_child({ROUTE: str(route)})
+            self._known.parents[variable.detail] = self._value(powers)
+            self._known = self._known.parents
+        passed = list(itertools.accumulate((each == 0 for each in x[:-1]), operator.or_))
+        rest = [
+            node("exp", FLOAT, where(p, b, a)) for p, a, b in zip(passed, x, x[1:], strict=False)
+        ]
+        own = [*(where(p, 1.0, e) for p, e in zip(passed, rest, strict=True)), constant(1.0)]
+        return [own[0], *map(where, passed, rest, own[1:])]
 
     def _value(self, part: Expr) -> str:
         if part not in self._known:

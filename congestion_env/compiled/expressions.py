@@ -15,6 +15,8 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 ROUTE, LINK = "route", "link"
+# Marks the exponential of x - max(x).
+CENTRED = "centred"
 FLOAT, INT, UNSIGNED, BOOL = "f", "i", "u", "b"
 _DTYPES = {FLOAT: np.float64, INT: np.int64, UNSIGNED: np.uint64, BOOL: np.bool_}
 
@@ -209,16 +211,18 @@ def _add(one: Any, other: Any, subtract: bool = False) -> Any:
 
 def _exp(value: Any) -> Expr:
     power = as_kind(value)
-    at_most_0 = power.op == "sub" and power.args[1].op == "max"
-    result = node("exp", FLOAT, power)
-    return result if at_most_0 and is_centred(power) else where(power > 709, math.inf, result)
+    if is_centred(power):
+        return node("exp", FLOAT, power, detail=CENTRED)
+    return where(power > 709, math.inf, node("exp", FLOAT, power))
 
 
 def is_centred(values: Any) -> bool:
     """Whether this is the expression x - max(x)."""
-    if not (isinstance(values, Expr) and values.op == "sub" and ROUTE in values.args[0].axes):
+    if not (isinstance(values, Expr) and values.op == "sub" and values.args[1].op == "max"):
         return False
-    return values.args[1] is values.args[0].max(axis=0)
+    return values.axes & {ROUTE, LINK} == {ROUTE} == values.args[0].axes & {ROUTE, LINK} and (
+        values.args[1] is values.args[0].max(axis=0)
+    )
 
 
 def _power(base: Any, exponent: Any) -> Any:

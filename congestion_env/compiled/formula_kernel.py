@@ -9,8 +9,7 @@ from llvmlite import binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
-from congestion_env.arrays import Ints, aligned_zeros
-from congestion_env.compiled.bundle import address_of
+from congestion_env.arrays import Ints, address_of, aligned_zeros
 from congestion_env.compiled.codegen import HEADER, LANES, Assembly
 from congestion_env.compiled.expressions import LINK, ROUTE, Expr
 from congestion_env.compiled.program import Call, Refusal

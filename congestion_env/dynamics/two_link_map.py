@@ -195,7 +195,7 @@ class TwoLinkMap:
     def _log_odds(self, start: Any) -> Any:
         if start is None:
             keys = agent_keys(np.zeros(1, np.uint64), 1)[0]
-            x = start_shares(None, np.zeros(1, int), keys, np.ones((2, 1), bool))[0, 0]
+            x = start_shares(None, np.zeros(1, int), keys, 2)[0, 0]
         elif isinstance(start, str):
             named = dict(
                 zip(("left", "right", "uniform"), (*self.critical_points, 0.5), strict=True)

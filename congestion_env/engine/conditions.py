@@ -129,6 +129,10 @@ def side_by_side(costs: Sequence[LinkCosts], copies: int) -> CostTable:
     """One table of [link, copy] from each copy's costs, or from one for all."""
     if copies == 1:
         return costs[0].table
+    if len(set(costs)) == 1 and not costs[0].table.terms.size:
+        own = costs[0].table
+        first_term = np.zeros(len(costs[0]) * copies + 1, np.int64)
+        return own._replace(quartic=own.quartic.repeat(copies, axis=1), first_term=first_term)
     position = {each: index for index, each in enumerate(dict.fromkeys(costs))}
     tables = [each.table for each in position]
     which = np.broadcast_to([position[each] for each in costs], copies)

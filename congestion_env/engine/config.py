@@ -9,12 +9,16 @@ import numpy as np
 
 from congestion_env import checks
 from congestion_env.arrays import Floats, Keys, snapshot
+from congestion_env.engine.layout import in_odd_lines
 from congestion_env.games.game import Game
 from congestion_env.games.link_costs import LinkCosts
 from congestion_env.games.scenario import Scenario
 from congestion_env.learning.feedback import MODELS
 
-_WIDEST, _CACHED, _CROWD = 512, 40_000, 128
+_NARROWEST, _WIDEST = 24, 1024
+# In numbers a copy: what all of them can have in the cache, and the most that is worth batching.
+_CACHED, _LARGEST = 3200, 5000
+_CROWD = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +100,10 @@ def copies_at_once(game: Game, nodes: int) -> int:
 
     They must fit the cache, and a crowd of players fills the vector lanes by itself.
     """
-    width = min(_WIDEST, _CACHED // max(nodes, game.agents) // 8 * 8)
-    return width if width and not (game.atomic and game.agents > _CROWD * game.pairs) else 1
+    size = max(nodes, game.agents)
+    if size > _LARGEST or (game.atomic and game.agents > _CROWD * game.pairs):
+        return 1
+    return in_odd_lines(min(_WIDEST, max(_NARROWEST, _CACHED // size)))
 
 
 def seeds_of(*seeds: Any) -> Keys:

@@ -16,9 +16,14 @@ from congestion_env.arrays import Ints, aligned_zeros, offsets
 from congestion_env.checks import InputError
 
 _BLOCK_ENTRIES = 1536
-_LEAST_COLUMNS = 64
+_LEAST_COLUMNS = 72
 _LINE = 8  # entries in a cache line
 MAX_ENTRIES = 200_000_000
+
+
+def in_odd_lines(columns: int) -> int:
+    """Nearly as many columns, which fill an odd number of cache lines, so that rows do not clash."""
+    return (columns // _LINE | 1) * _LINE
 
 
 class Batch(NamedTuple):
@@ -56,7 +61,7 @@ class Layout:
         sizes: list[int] = []
         for agents in np.split(self.order, np.flatnonzero(np.diff(kinds[self.order])) + 1):
             group, routes = divmod(int(kinds[agents[0]]), base)
-            columns = max(_LEAST_COLUMNS, _BLOCK_ENTRIES // routes // 32 * 32)
+            columns = max(_LEAST_COLUMNS, in_odd_lines(_BLOCK_ENTRIES // routes))
             width = agents.size if group in whole else max(1, columns // copies)
             full, rest = divmod(agents.size, width)
             first = len(sizes)

@@ -185,11 +185,14 @@ def _choice(weights: Any, masked: bool, atomic: bool) -> tuple[Expr, Expr, dict[
     with among(tracing.OPEN if masked else None):
         if masked:  # with no weight left, play is uniform
             weights = if_open(np.where(total(weights) == 0, 1.0, weights), 0.0)
-        scale = 1 / total(np.where(weights >= 0, weights, math.nan))
+        summed = total(
+            weights if weights.op == "exp" else np.where(weights >= 0, weights, math.nan)
+        )
+    scale = 1 / summed
     chosen = {"shares": weights * scale}
     if atomic:
         chosen["route"] = drawn_route(chosen["shares"], tracing.uniform(ROUTE_DRAW))
-    return weights, ~((scale > 0) & (scale < math.inf)), chosen
+    return weights, ~(abs(summed * scale - 1) < 0.5), chosen
 
 
 @step_kernel

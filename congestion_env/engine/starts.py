@@ -18,14 +18,17 @@ def named_start(start: Any) -> str | None:
     return None if start is None else checks.one_of("start", start, ("uniform", "random"))
 
 
-def start_shares(start: Start, agents: Ints, keys: Keys, offered: Bools) -> Floats:
-    """The start of these columns' ``agents`` over the routes ``offered``, [route, column].
+def start_shares(
+    start: Start, agents: Ints, keys: Keys, routes: int, offered: Bools | None = None
+) -> Floats:
+    """The start of these columns' ``agents`` [route, column].
 
-    The shares of those routes sum to 1. Any others get the mean share.
+    The shares of the routes ``offered`` sum to 1. Any others get the mean share.
     """
-    routes = len(offered)
     if start is None:
-        weights = 1 + PERTURBATION * (2 * draws(keys, routes, 0, START) - 1)
+        weights = draws(keys, routes, 0, START)
+        weights *= 2 * PERTURBATION
+        weights += 1 - PERTURBATION
     elif not isinstance(start, str):
         weights = np.ascontiguousarray(start[agents, :routes].T)
     elif start == "random":
@@ -33,8 +36,9 @@ def start_shares(start: Start, agents: Ints, keys: Keys, offered: Bools) -> Floa
         weights = -np.log1p(-draws(keys, routes, 0, START))
     else:
         weights = np.ones((routes, agents.size))
-    if offered.all():
-        return weights / _sums(weights)
+    if offered is None:
+        weights /= _sums(weights)
+        return weights
     return np.where(offered, weights / _sums(weights * offered), 1 / offered.sum(axis=0))
 
 

@@ -161,22 +161,29 @@ class System:
 
     def fork(self) -> Self:
         """An independent system in this one's state."""
-        timeline = self.timeline
-        constant = [
-            timeline,
-            timeline.game,
-            timeline.loaded,
-            self.layout,
-            self.config,
-            self.learners,
-        ]
-        constant += [*self.population.groups, *self.loading.constants()]
-        return copy.deepcopy(self, {id(each): each for each in constant})
+        return copy.deepcopy(self, self._constants())
+
+    def recall(self, origin: Self) -> None:
+        """Go back to the learners' state in the system that this is a fork of."""
+        for own, first in zip(self.memories(), origin.memories(), strict=True):
+            own[:] = first
+        for seat, (learner,) in zip(self.population.seats, origin.population.seats, strict=True):
+            seat[0] = copy.deepcopy(learner, self._constants())
 
     def nudge_of(self, rounds: Ints, sizes: Floats) -> Nudge:
         """A nudge in these rounds, by up to each copy's size on each link."""
         errors = sizes * link_errors(self.seeds, self.timeline.game.links)
         return new_nudge(rounds, self.loading.along_options(errors))
+
+    def _constants(self) -> dict[int, Any]:
+        """What a fork shares, as `copy.deepcopy` takes it."""
+        timeline, population = self.timeline, self.population
+        groups = [population.groups[batch.group] for batch in self.layout.batches]
+        shared = [timeline, timeline.game, timeline.loaded, self.layout, self.config, self.learners]
+        shared += [
+            seat[0] for seat, group in zip(population.seats, groups, strict=True) if group.formulas
+        ]
+        return {id(each): each for each in (*shared, *population.groups, *self.loading.constants())}
 
     def _group(self, number: int, name: str, copies: Copies, kind: Any) -> Group:
         timeline, learners = self.timeline, [each[name] for each in copies.learners]
@@ -219,7 +226,8 @@ class System:
         conditions, links = self.loading.conditions, self.timeline.game.links
         loads = self.loading.by_copy(self.loading.demands.by_pair).sum(axis=1) / links
         costs = [
-            each(np.full(links, load)).mean() or 1.0 for each, load in zip(conditions.costs, loads)
+            each(np.full(links, load)).mean() or 1.0
+            for each, load in zip(conditions.costs, loads, strict=False)
         ]
         return np.array(costs)
 
@@ -235,12 +243,11 @@ class System:
         offered = None
         if agents.open.size:
             offered = layout.read(agents.open, layout.entry_starts, batch, batch.routes)
-        shares = np.empty((batch.routes, keys.size))
-        mask = np.broadcast_to(True if offered is None else offered, shares.shape)
-        which = np.tile(self._start_of, batch.agents.size)
-        for index, start in enumerate(self._starts):
-            own: Any = slice(None) if len(self._starts) == 1 else which == index
-            shares[:, own] = start_shares(start, positions[own], keys[own], mask[:, own])
+        shares = start_shares(self._starts[0], positions, keys, batch.routes, offered)
+        for index, start in enumerate(self._starts[1:], 1):
+            own = np.tile(self._start_of == index, batch.agents.size)
+            mask = None if offered is None else offered[:, own].copy()
+            shares[:, own] = start_shares(start, positions[own], keys[own], batch.routes, mask)
         if self.loading.by_link:  # uniform play over routes is a weight of 1 on every link
             shares *= batch.routes
         elif offered is not None and not isinstance(

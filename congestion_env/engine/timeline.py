@@ -195,8 +195,10 @@ class Timeline:
 
 
 def _changes(*tracks: Track) -> Ints:
-    changed = [each.starts[1:][np.diff(each.values, axis=0).any(axis=1)] for each in tracks]
-    return np.unique(np.concatenate(changed))
+    changed = [
+        t.starts[1:][np.diff(t.values, axis=0).any(axis=1)] for t in tracks if t.starts.size > 1
+    ]
+    return np.unique(np.concatenate(changed)) if changed else np.zeros(0, np.int64)
 
 
 def _value(schedule: Track, rounds: Ints | int) -> Floats:

@@ -32,6 +32,7 @@ class CohortArrays(NamedTuple):
     runs: Records  # the stretches of a block's agents that belong to one cohort
     first_run: Ints  # [block + 1]
     counts: Ints  # [cohort, route, copy]
+    leaf: Indices  # [route]
     first_link: Indices  # [route + 1]
     links: Indices
     joined: Floats  # [2, link, copy]: the link's cost with one more player, and that one's weight
@@ -67,6 +68,7 @@ def new_cohort_arrays(
         runs=records(start=within, size=np.diff(starts, append=cohort.size), cohort=cohort[starts]),
         first_run=np.searchsorted(starts, edges),
         counts=np.zeros(situations[-1] * copies, np.int64),
+        leaf=routes.leaf,
         first_link=routes.flat.first_link.astype(np.uint32),
         links=routes.flat.links,
         joined=np.zeros((2, game.links * copies)),
@@ -118,7 +120,7 @@ def send(bundle: Bundle[tuple[int | None, CohortArrays, RouteTree]], round: int,
         for copy in range(copies):
             unlike += weights[at(index, copies, copy)] != weights[copy]
         for route in range(cohort.routes):
-            leaf = tree.leaf[np.uint64(cohort.route + route)]
+            leaf = players.leaf[np.uint64(cohort.route + route)]
             for copy in range(copies):
                 users = players.counts[at(cohort.situation + route, copies, copy)]
                 tree.flows[at(leaf, copies, copy)] += users * weights[at(index, copies, copy)]

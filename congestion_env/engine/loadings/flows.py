@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from congestion_env.arrays import Floats, aligned_zeros
+from congestion_env.arrays import Floats, Indices, aligned_zeros
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
 from congestion_env.compiled.pointers import view
@@ -25,7 +25,7 @@ from congestion_env.engine.loadings.listed import (
 )
 from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.games.cost_table import FUNCTION, CostTable, times_slopes
-from congestion_env.solvers.routes.tree import at, gather_loads, spread_costs
+from congestion_env.solvers.routes.tree import gather_loads, spread_costs
 
 
 class FlowLoading(ListedLoading):
@@ -33,11 +33,11 @@ class FlowLoading(ListedLoading):
 
     def moving(self) -> Iterator[Step]:
         tree = self._tree
-        yield kernel_step(Stage.DEPART, _send, (self.agents, tree))
+        yield kernel_step(Stage.DEPART, _send, (self.agents, tree, self._leaf))
         yield self._travelling(tree)
 
     def pricing(self, in_full: bool) -> Iterator[Step]:
-        yield kernel_step(Stage.PRICE, _price, (self.agents, self._tree, 1))
+        yield kernel_step(Stage.PRICE, _price, (self.agents, self._tree, self._leaf, 1))
 
     @property
     def differentiable(self) -> bool:
@@ -46,18 +46,24 @@ class FlowLoading(ListedLoading):
     def derivative(self, shares: Floats, costs: Floats) -> list[Step]:
         table = self.conditions.table
         # All is linear but the links' costs, so small changes take the very same steps.
+        # One array holds the change of flow and then that of cost, and is cleared whole.
         agents, changes = (
             self.agents._replace(shares=shares, costs=costs),
             aligned_zeros(self._flows.size),
         )
-        tree = self._tree._replace(flows=changes, costs=aligned_zeros(changes.size))
+        tree = self._tree._replace(flows=changes, costs=changes, links=changes.size)
         return [
-            kernel_step(Stage.DEPART, _send, (agents, tree)),
+            kernel_step(Stage.DEPART, _send, (agents, tree, self._leaf)),
             kernel_step(
                 Stage.TRAVEL, _travel_changes, (agents.copies, tree, table, self.traffic.loads)
             ),
-            kernel_step(Stage.PRICE, _price, (agents, tree, 0)),
+            kernel_step(Stage.PRICE, _price, (agents, tree, self._leaf, 0)),
         ]
+
+    def _keeps_whole(self) -> bool:
+        """So it would where groups of a game of resources list one strategy in different places."""
+        leaf = self.timeline.routes.leaf
+        return bool(np.bincount(leaf).max() > 1)
 
     def best_responses(self) -> Floats:
         network, weights = self.timeline.game.network, self.layout.unpack_row(self.agents.weight)
@@ -67,28 +73,31 @@ class FlowLoading(ListedLoading):
 
 
 @step_kernel
-def _send(bundle: Bundle[tuple[AgentArrays, RouteTree]], round: int, index: int) -> None:
-    """Agent by agent, so that the order of sums does not depend on how blocks are cut."""
-    agents, tree = bundle.contents
+def _send(bundle: Bundle[tuple[AgentArrays, RouteTree, Indices]], round: int, index: int) -> None:
+    agents, tree, leaves = bundle.contents
     if index == 0:
         clear_links(tree)
     block, copies = block_at(agents, index), width(agents.copies)
     shares, weight = by_route(agents.shares, block), by_column(agents.weight, block)
-    for agent in range(block.columns // copies):
-        leaf = view(tree.leaf, tree.first_route[block.agent + agent], (block.routes,))
-        for route in range(block.routes):
+    leaf = by_route(leaves, block)
+    for route in range(block.routes):
+        for agent in range(block.columns // copies):
+            first = agent * copies
+            node = view(tree.flows, np.int64(leaf[route, np.uint64(first)]) * copies, (copies,))
+            own, weights = view(shares[route], first, (copies,)), view(weight, first, (copies,))
             for copy in range(copies):
-                column = at(agent, copies, copy)
-                tree.flows[at(leaf[route], copies, copy)] += shares[route, column] * weight[column]
+                node[copy] += own[copy] * weights[copy]
 
 
 @step_kernel
-def _price(bundle: Bundle[tuple[AgentArrays, RouteTree, int]], round: int, index: int) -> None:
+def _price(
+    bundle: Bundle[tuple[AgentArrays, RouteTree, Indices, int]], round: int, index: int
+) -> None:
     """A population pays its routes' mean cost."""
-    agents, tree, pays = bundle.contents
+    agents, tree, leaves, pays = bundle.contents
     block = block_at(agents, index)
     costs = rows_of(agents.costs, block.routes, block)
-    read_route_costs(agents, tree, block, costs)
+    read_route_costs(agents, tree, leaves, block)
     if pays:
         column_dot(by_route(agents.shares, block), costs, by_column(agents.paid, block))
 
@@ -99,7 +108,5 @@ def _travel_changes(
 ) -> None:
     copies, tree, table, loads = bundle.contents
     gather_loads(tree.tree, tree.flows, copies)
-    for link in range(loads.size):
-        tree.costs[link] = tree.flows[link]
     times_slopes(table, loads, tree.costs)
     spread_costs(tree.tree, tree.costs, copies)

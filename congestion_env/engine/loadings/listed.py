@@ -40,8 +40,6 @@ class RouteTree(NamedTuple):
     """The routes' prefix tree, with what lies on its nodes."""
 
     tree: Tree
-    leaf: Indices  # [route]: the node at which it ends
-    first_route: Ints  # [agent, in the layout's order]
     flows: Floats  # [node, copy]: the links' are their loads
     costs: Floats  # [node, copy]: of reaching it
     links: int  # × copies
@@ -64,7 +62,8 @@ class ListedLoading(Loading):
 
     @cached_property
     def openings(self) -> Ints:
-        return np.setdiff1d(self.timeline.routes.opens, 0)
+        opens = self.timeline.routes.opens
+        return np.unique(opens[opens > 0])
 
     def open_in(self, round: int) -> Bools:
         return self._packed(self.timeline.routes.open_in(round)[:, None])
@@ -96,8 +95,13 @@ class ListedLoading(Loading):
     @property
     def _tree(self) -> RouteTree:
         routes, links = self.timeline.routes, self.traffic.loads.size
-        first_route = routes.flat.first_route[self.pairs[self.layout.order]]
-        return RouteTree(routes.tree, routes.leaf, first_route, self._flows, self._costs, links)
+        return RouteTree(routes.tree, self._flows, self._costs, links)
+
+    @cached_property
+    def _leaf(self) -> Indices:
+        """The node at which each route ends, as a packed array."""
+        leaf: Indices = self._packed(self.timeline.routes.leaf[:, None])
+        return leaf
 
     def _travelling(self, tree: RouteTree) -> Step:
         contents = self.agents.copies, tree, self.conditions.table
@@ -123,14 +127,17 @@ def clear_links(tree: RouteTree) -> None:
 
 
 @inline
-def read_route_costs(agents: AgentArrays, tree: RouteTree, block: Block, costs: Floats) -> None:
+def read_route_costs(agents: AgentArrays, tree: RouteTree, leaves: Indices, block: Block) -> None:
     """Price a block's routes as they were this round."""
-    copies = width(agents.copies)
-    for agent in range(block.columns // copies):
-        leaf = view(tree.leaf, tree.first_route[block.agent + agent], (block.routes,))
-        for route in range(block.routes):
+    copies, leaf = width(agents.copies), by_route(leaves, block)
+    costs = rows_of(agents.costs, block.routes, block)
+    for route in range(block.routes):
+        for agent in range(block.columns // copies):
+            first = at(agent, copies, 0)
+            node = view(tree.costs, np.int64(leaf[route, first]) * copies, (copies,))
+            own = view(costs[route], np.int64(first), (copies,))
             for copy in range(copies):
-                costs[route, at(agent, copies, copy)] = tree.costs[at(leaf[route], copies, copy)]
+                own[copy] = node[copy]
 
 
 @step_kernel

@@ -58,6 +58,7 @@ class Loading(ABC):
     ) -> None:
         game, count = timeline.game, copies.seeds.size
         self.timeline, self.models, self.pairs = timeline, models, self.agent_pairs(timeline)
+        whole = range(len(models)) if self._keeps_whole() else whole
         self.layout = layout = Layout(self._option_counts(), groups, whole, count)
         own = Demands(
             *(each[:, None].repeat(count, 1) for each in (game.demand, game.cohorts.weight))
@@ -182,7 +183,7 @@ class Loading(ABC):
 
     def blocks_told(self, *models: str) -> Ints:
         """The blocks whose agents get one of these feedback models."""
-        return np.flatnonzero(np.isin(self.models, models)[self.layout.group])
+        return np.flatnonzero(np.array([each in models for each in self.models])[self.layout.group])
 
     def _refusal(self) -> Any:
         conditions, (loads, link_costs, *_) = self.conditions, self.traffic
@@ -195,6 +196,10 @@ class Loading(ABC):
     @abstractmethod
     def _option_counts(self) -> Ints:
         """How many options each agent has."""
+
+    def _keeps_whole(self) -> bool:
+        """Whether cutting batches into blocks would change the order of some sum."""
+        return False
 
     def _agent_weights(self) -> Floats:
         return self.demands.weights.repeat(self.timeline.game.cohorts.size, axis=0)

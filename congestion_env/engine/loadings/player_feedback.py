@@ -1,6 +1,8 @@
 """What players are told under the feedback models that show less than their alternatives."""
 
-from congestion_env.arrays import Floats
+import numpy as np
+
+from congestion_env.arrays import Floats, Indices
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
 from congestion_env.compiled.pointers import view
@@ -23,25 +25,25 @@ from congestion_env.solvers.routes.tree import at
 
 
 @step_kernel
-def pay(bundle: Bundle[tuple[AgentArrays, RouteTree]], round: int, index: int) -> None:
+def pay(bundle: Bundle[tuple[AgentArrays, RouteTree, Indices]], round: int, index: int) -> None:
     """A player pays its route's cost."""
-    agents, tree = bundle.contents
+    agents, tree, leaves = bundle.contents
     block, copies = block_at(agents, index), width(agents.copies)
     chosen, paid = by_column(agents.route, block), by_column(agents.paid, block)
-    first_route = view(tree.first_route, block.agent, (block.columns // copies,))
-    for player in range(first_route.size):
+    leaf = by_route(leaves, block)
+    for player in range(block.columns // copies):
         for copy in range(copies):
             column = at(player, copies, copy)
-            leaf = tree.leaf[at(first_route[player], 1, chosen[column])]
-            paid[column] = tree.costs[at(leaf, copies, copy)]
+            paid[column] = tree.costs[at(leaf[np.uint64(chosen[column]), column], copies, copy)]
 
 
 @step_kernel
-def observed(bundle: Bundle[tuple[AgentArrays, RouteTree]], round: int, index: int) -> None:
+def observed(
+    bundle: Bundle[tuple[AgentArrays, RouteTree, Indices]], round: int, index: int
+) -> None:
     """The routes' costs as they were."""
-    agents, tree = bundle.contents
-    block = block_at(agents, index)
-    read_route_costs(agents, tree, block, rows_of(agents.costs, block.routes, block))
+    agents, tree, leaves = bundle.contents
+    read_route_costs(agents, tree, leaves, block_at(agents, index))
 
 
 @step_kernel

@@ -32,12 +32,16 @@ class PlayerLoading(ListedLoading):
             yield kernel_step(Stage.PRICE, cohorts.price_alternatives, contents, fully)
         if fully.size < every.size:
             rest = np.setdiff1d(every, fully)
-            yield kernel_step(Stage.PRICE, player_feedback.pay, (self.agents, self._tree), rest)
+            yield kernel_step(
+                Stage.PRICE, player_feedback.pay, (self.agents, self._tree, self._leaf), rest
+            )
 
     def telling(self) -> Iterator[Step]:
         agents, timeline = self.agents, self.timeline
         if (blocks := self.blocks_told("observed")).size:
-            yield kernel_step(Stage.TELL, player_feedback.observed, (agents, self._tree), blocks)
+            yield kernel_step(
+                Stage.TELL, player_feedback.observed, (agents, self._tree, self._leaf), blocks
+            )
         if (blocks := self.blocks_told("semi_bandit")).size:
             contents = agents, self._cohorts, self.traffic, timeline.local_links
             yield kernel_step(Stage.TELL, player_feedback.links_used, contents, blocks)

@@ -12,7 +12,7 @@ from congestion_env.arrays import Bools, Floats, Ints
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
 from congestion_env.compiled.maths import larger, log
-from congestion_env.compiled.pointers import view
+from congestion_env.compiled.pointers import opaque, view
 from congestion_env.compiled.random import DISTURBANCE, uniform
 from congestion_env.engine.agents import AgentArrays, block_at, by_column, by_route, width
 from congestion_env.engine.metrics.periods import window_of
@@ -123,17 +123,19 @@ def _follow(
             if scores:
                 _centre(agents, index, own, other, start)
             for row in range(entries // copies):
+                first = opaque(start + row * copies)
                 for copy in range(copies):
-                    entry = at(row, copies, start + copy)
+                    entry = np.uint64(first + copy)
                     part = abs(_distance(own, other, entry)) / _reach(own, scaling, entry)
                     size[copy] = larger(part if part == part else np.inf, size[copy])
-    lost = False
+    logs, jumps, least, most, lost = sums[_LOGS], sums[_JUMPS], scaling.least, scaling.most, 0
+    for copy in range(copies if played else 0):
+        logs[copy] += log(1.0 if size[copy] > most else larger(size[copy], least))
+        jumps[copy] += 1.0 if size[copy] > most else 0.0
     for copy in range(copies):
-        jumped = size[copy] > scaling.most
-        sums[_LOGS, copy] += 0.0 if jumped or not played else log(larger(size[copy], scaling.least))
-        sums[_JUMPS, copy] += jumped
-        size[copy] = 0.0 if jumped or size[copy] <= scaling.least else 1 / size[copy]
-        lost |= size[copy] == 0
+        kept = (size[copy] > least) & (size[copy] <= most)
+        size[copy] = 1 / size[copy] if kept else 0.0
+        lost += not kept
     for mark in range(4 if marked else 0):
         for copy in range(copies if played == marks[mark] else 0):
             noted[mark, _LOGS, copy], noted[mark, _JUMPS, copy] = (
@@ -144,8 +146,9 @@ def _follow(
         for stretch in range(len(stretches)):
             start, entries, index, _scores = _stretch(stretches, stretch)
             for row in range(entries // copies):
+                first = opaque(start + row * copies)
                 for copy in range(copies):
-                    entry = at(row, copies, start + copy)
+                    entry = np.uint64(first + copy)
                     _place(own, other, entry, _distance(own, other, entry) * size[copy])
             keys = by_column(agents.keys, block_at(agents, index))
             for entry in range(entries if lost else 0):  # start afresh, in a seeded direction

@@ -102,7 +102,7 @@ class Recent(NamedTuple):
 
     def last(self, rounds: int, stop: int, copies: int) -> Floats:
         """The shares of this many rounds before round ``stop``, [round, link, copy]."""
-        return self.ring[np.arange(stop - rounds, stop) % len(self.ring)].reshape(
+        return self.ring.take(np.arange(stop - rounds, stop) % len(self.ring), 0).reshape(
             rounds, -1, copies
         )
 

@@ -14,7 +14,7 @@ from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.engine.system import System
 
 # Agents are summed in this many interleaved parts, which vectorises, whatever the blocks' sizes.
-_PARTS = 32
+_PARTS = 64
 
 
 class Regrets(NamedTuple):

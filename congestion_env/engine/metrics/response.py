@@ -8,6 +8,7 @@ matter (Prony's method).
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from congestion_env.arrays import Floats, Ints
 from congestion_env.engine.metrics.motion import Recent
@@ -25,54 +26,61 @@ MAX_DELAY = 200
 
 def multipliers(system: System, lags: Ints) -> Floats:
     """The largest size of a multiplier over each copy's ``lags`` rounds; NaN if none shows."""
-    window, found = MAX_LAG + 2 * system.config.delay, np.full(lags.size, np.nan)
-    response = _shares_after(system, _SMALL, 2 * window) - _shares_after(
-        system, -_SMALL, 2 * window
-    )
-    for lag in np.unique(lags[lags > 0]).tolist():
-        own = response.take(np.flatnonzero(lags == lag), axis=2).transpose(2, 0, 1)
-        found[lags == lag] = _largest_ratio(np.ascontiguousarray(own), window, lag)
-    return found
+    window = MAX_LAG + 2 * system.config.delay
+    return _largest_ratios(_response(system, 2 * window).transpose(2, 0, 1), window, lags)
 
 
-def _shares_after(system: System, error: float, rounds: int) -> Floats:
-    """The links' shares of the demand in the rounds after an error, [round, link, copy]."""
+def _response(system: System, rounds: int) -> Floats:
+    """How the errors part the links' shares of the demand, [round, link, copy]."""
     fork, now, traffic = system.fork(), system.round, system.loading.traffic
     mean = np.vecdot(*map(system.loading.by_copy, traffic[:2])) / traffic.demand
-    sizes = error * (
-        mean if mean.all() else np.where(mean, mean, cost_scale(system.timeline.loaded))
-    )
-    fork.nudge, recent = fork.nudge_of(np.array([now]), sizes), Recent.new(fork, rounds, now + 1)
-    fork.program(recent.steps(fork), frozen=True).run(now, now + 1 + rounds)
+    sizes = mean if mean.all() else np.where(mean, mean, cost_scale(system.timeline.loaded))
+    fork.nudge = nudge = fork.nudge_of(np.array([now]), _SMALL * sizes)
+    recent = Recent.new(fork, rounds, now + 1)
+    program = fork.program(recent.steps(fork), frozen=True)
+    program.run(now, now + 1 + rounds)
+    first = recent.ring.copy()
+    fork.recall(system)
+    nudge.amounts[:], nudge.passed[:] = -nudge.amounts, 0
+    program.run(now, now + 1 + rounds)
+    recent.ring[:] -= first
     return recent.last(rounds, now + 1 + rounds, system.layout.copies)
 
 
-def _largest_ratio(response: Floats, window: int, lag: int) -> Floats:
-    """For [copy, round, link]: windows ``lag`` apart are taken until one is a sum of the others.
+def _largest_ratios(response: Floats, window: int, lags: Ints) -> Floats:
+    """For [copy, round, link]: windows a lag apart are taken until one is a sum of the others.
 
     The ratios are then the roots of that recurrence.
     """
-    found, waiting = np.full(len(response), np.nan), np.arange(len(response))
+    found, waiting = np.full(lags.size, np.nan), np.flatnonzero(lags)
+    windows = sliding_window_view(response, window, axis=1)
     basis: list[Floats] = []
-    factor = np.zeros((len(response), 0, 0))  # of the windows so far, in that basis
-    for order in range(window // lag + 1):
-        rest = response[waiting, order * lag : order * lag + window].reshape(waiting.size, -1)
+    factor = np.zeros((waiting.size, 0, 0))  # the windows so far, in that basis
+    while waiting.size:
+        order = len(basis)
+        rest = np.ascontiguousarray(windows[waiting, order * lags[waiting]]).reshape(
+            waiting.size, -1
+        )
         factor = np.pad(factor, ((0, 0), (0, 1), (0, 1)))
         for row, vector in enumerate(basis):
             factor[:, row, order] = np.vecdot(vector, rest)
             rest -= factor[:, row, order, None] * vector
         size = factor[:, order, order] = np.sqrt(np.vecdot(rest, rest))
-        done = (size <= _SMALL * factor[:, 0, 0] + _ROUNDING * rest.shape[1] ** 0.5) | (
-            order == window // lag
-        )
+        done = size <= _SMALL * factor[:, 0, 0] + _ROUNDING * rest.shape[1] ** 0.5
+        done |= order == window // lags[waiting]
         if order and done.any():
-            companion = np.zeros((done.sum(), order, order)) + np.eye(order, k=-1)
-            companion[:, :, -1:] = np.linalg.solve(
-                factor[done, :order, :order], factor[done, :order, order:]
-            )
-            found[waiting[done]] = np.abs(np.linalg.eigvals(companion)).max(axis=1)
-        if done.all():
-            break
+            found[waiting[done]] = _largest_root(factor[done])
         basis = [each[~done] for each in (*basis, rest / np.where(done, 1.0, size)[:, None])]
         waiting, factor = waiting[~done], factor[~done]
     return found
+
+
+def _largest_root(factor: Floats) -> Floats:
+    """That of the recurrence which gives the last column of each triangle from the others."""
+    order = factor.shape[1] - 1
+    if order == 1:
+        return np.abs(factor[:, 0, 1] / factor[:, 0, 0])
+    companion = np.tile(np.eye(order, k=-1), (len(factor), 1, 1))
+    companion[:, :, -1:] = np.linalg.solve(factor[:, :order, :order], factor[:, :order, order:])
+    largest: Floats = np.abs(np.linalg.eigvals(companion)).max(axis=1)
+    return largest

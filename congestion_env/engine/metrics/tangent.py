@@ -4,9 +4,11 @@ import functools
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+
 from congestion_env.arrays import aligned_zeros
 from congestion_env.compiled.derivatives import NotSmoothError, derivatives
-from congestion_env.compiled.expressions import ROUTE, given
+from congestion_env.compiled.expressions import ROUTE, given, parts
 from congestion_env.compiled.formula_kernel import Place
 from congestion_env.engine.metrics.growth import Growth, Memory, Scaling
 from congestion_env.engine.stages import Stage, Step
@@ -15,7 +17,7 @@ from congestion_env.learning import tracing
 from congestion_env.learning.primitives import among, if_open, normalised, softmax, total
 from congestion_env.learning.tracing import Formulas
 
-_SCALING = Scaling(stride=8, least=1e-128, most=1e128)
+_SCALING = Scaling(stride=16, least=1e-256, most=1e128)
 _SHARES, _COSTS = given("change of shares", ROUTE), given("change of costs", ROUTE)
 
 
@@ -25,11 +27,17 @@ class Tangent:
     def __init__(self, system: System, growth: Growth) -> None:
         self._system, self._growth, agents = system, growth, system.agents
         self._state = aligned_zeros(system.population.state.size)
-        self._shares, self._costs = (
-            aligned_zeros(agents.shares.size),
-            aligned_zeros(agents.costs.size),
-        )
-        self._memory = Memory(None, self._state, system.stretches()[0])
+        self._shares = self._costs = aligned_zeros(agents.shares.size)
+        steps = (_derived(g.formulas, agents.open.size > 0)[1] for g in system.population.groups)
+        if any(_SHARES in set(parts(step.values())) for step in steps):  # or else one array will do
+            self._costs = aligned_zeros(agents.costs.size)
+        stretches = system.stretches()[0]
+        # Scores that the derivative centres in each round need no more of that.
+        centred = [
+            len(_derived(g.formulas, agents.open.size > 0)[0]) > 1 for g in system.population.groups
+        ]
+        stretches[np.take(centred, system.layout.group[stretches[:, 2]]), 3] = 0
+        self._memory = Memory(None, self._state, stretches)
 
     @staticmethod
     def possible(system: System) -> bool:
@@ -69,15 +77,24 @@ def _derived(formulas: Formulas, masked: bool) -> Any:
     first = next(iter(state.values()))
     try:
         with among(tracing.OPEN if masked else None):
+            outputs = {}
             if first in changes and formulas.weights is softmax(first):  # the shares are at hand
-                moved = shares * (changes[first] - total(shares * changes[first]))
+                centred = changes[first] - total(shares * changes[first])
+                moved = shares * centred
+                outputs = (
+                    {changes[first].detail: centred}
+                    if next(iter(state)) in formulas.settled
+                    else {}
+                )
             else:
                 (moved,) = derivatives([normalised(formulas.weights)], changes)
             told = {tracing.SHARES: _SHARES, tracing.COSTS: _COSTS}
             told[tracing.PAID] = total(_SHARES * tracing.COSTS + tracing.SHARES * _COSTS)
             stepped = derivatives(list(formulas.stepped.values()), changes | told)
             new = (if_open(each, 0.0) if each.axes else each for each in stepped)
-            outputs = dict(zip((("change", name) for name in formulas.stepped), new, strict=True))
-            return {_SHARES.detail: if_open(moved, 0.0)}, outputs
+            names = (("change", name) for name in formulas.stepped)
+            return outputs | {_SHARES.detail: if_open(moved, 0.0)}, dict(
+                zip(names, new, strict=True)
+            )
     except NotSmoothError:
         return None

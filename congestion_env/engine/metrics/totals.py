@@ -41,12 +41,12 @@ def _add(bundle: Bundle[tuple[int | None, Traffic, Totals]], round: int, _: int)
     copies, latest = width(some), totals.latest
     totals.rounds[0] += 1
     for copy in range(copies):
-        totals.demand[copy] += demand[copy]
-        latest[copy] = 0.0
-    for link in range(loads.size // copies):
+        latest[copy] = loads[copy] * costs[copy]
+    for link in range(1, loads.size // copies):
         for copy in range(copies):
             latest[copy] += loads[at(link, copies, copy)] * costs[at(link, copies, copy)]
     for copy in range(copies):
         before, added = totals.social_cost[copy], latest[copy] - totals.error[copy]
-        totals.social_cost[copy] = before + added
-        totals.error[copy] = (totals.social_cost[copy] - before) - added
+        after = totals.social_cost[copy] = before + added
+        totals.error[copy] = (after - before) - added
+        totals.demand[copy] += demand[copy]
