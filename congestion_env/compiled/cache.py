@@ -49,6 +49,8 @@ class _Files:
         with contextlib.suppress(OSError):
             unfinished.write_bytes(_checksum(data) + data)
             unfinished.replace(path)
+        with contextlib.suppress(OSError):
+            unfinished.unlink(missing_ok=True)
 
     def _path(self, key: Any) -> Path:
         signature, machine, code = key

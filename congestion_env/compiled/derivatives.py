@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from congestion_env.compiled.expressions import Expr, as_kind, parts, reduced, where
+from congestion_env.compiled.expressions import BOOL, Expr, as_kind, parts, reduced, where
 
 
 class NotSmoothError(ValueError):
@@ -17,16 +17,21 @@ class NotSmoothError(ValueError):
 def derivatives(outputs: Sequence[Expr], changes: Mapping[Expr, Expr]) -> list[Expr]:
     """How ``outputs`` change when some inputs make these small ``changes``."""
     found: dict[Expr, Any] = dict(changes)
-    moving = set(changes)
+    moving, jumping = set(changes), set[Expr]()
     for part in parts(outputs):
         if part in changes or moving.isdisjoint(part.args):
             continue
-        if part.op in ("cast", "floor", "pick"):
-            raise NotSmoothError
+        # A condition may mark a mere kink, so only a number made from one counts as a jump.
+        if part.op in ("cast", "floor", "pick") or (
+            part.kind != BOOL and jumping.intersection(part.args)
+        ):
+            jumping.add(part)
         moving.add(part)
         own = [found.get(each) for each in part.args]
         if part.op in _RULES and any(each is not None for each in own):
             found[part] = _RULES[part.op](part, *own)
+    if jumping.intersection(outputs):
+        raise NotSmoothError
     return [found.get(each, np.zeros_like(each)) for each in outputs]
 
 

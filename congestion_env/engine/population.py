@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, Ints, aligned_zeros
+from congestion_env.arrays import Bools, Floats, Ints, Keys, aligned_zeros
 from congestion_env.checks import InputError
 from congestion_env.engine.groups import Group
 from congestion_env.engine.layout import Batch, Layout
 from congestion_env.learning import primitives
 from congestion_env.learning.contract import Setting
 from congestion_env.learning.rule import Rule
-from congestion_env.learning.shifts import ignores_shifts
+from congestion_env.learning.shifts import NEITHER, SHIFT, freedom_of
 from congestion_env.learning.state import packed, rows_of, unpacked
 from congestion_env.learning.tracing import is_built_in
 
@@ -58,22 +58,22 @@ class Population:
         return {k: self.starts[:-1] + first * self.layout.columns for k, (first, _) in rows.items()}
 
     def memory(self, cost: float, atomic: bool) -> Ints:
-        """The stretches of `state` that learning changes, each (start, size, block, scores).
+        """The stretches of `state` that learning changes, each (start, size, block, freedom).
 
-        The last is 1 if a stretch has a row for each route, and only their differences matter.
+        The last is as in `freedom_of`.
         For a plug-in, that takes a trial with costs of about ``cost``.
         """
         stretches = [np.zeros((0, 4), np.int64)]
         for index, batch in enumerate(self.layout.batches):
             blocks = np.array(batch.blocks)
-            for first, rows, scores in self._changing_rows(index, batch, cost, atomic):
+            for first, rows, freedom in self._changing_rows(index, batch, cost, atomic):
                 columns = self.layout.columns[blocks]
-                parts = self.starts[blocks] + first * columns, rows * columns, blocks, scores
+                parts = self.starts[blocks] + first * columns, rows * columns, blocks, freedom
                 stretches.append(np.stack(np.broadcast_arrays(*parts), axis=1))
         return np.concatenate(stretches)
 
-    def admit(self, offered: Bools, entering: Bools) -> None:
-        """Give routes that open their part of each rule's state. Both arrays are packed."""
+    def admit(self, offered: Bools, entering: Bools, keys: Keys, round: int) -> None:
+        """Give routes that open their part of each rule's state. The arrays are packed."""
         layout = self.layout
         for batch, (learner,) in zip(layout.batches, self.seats, strict=True):
             old, new = (
@@ -82,28 +82,32 @@ class Population:
             )
             if isinstance(learner, Rule) and new.any():
                 before = layout.read(self.state, self.starts, batch, self.rows[batch.blocks[0]])
+                learner.supply(before, layout.read(keys, layout.column_starts, batch, 1)[0], round)
                 with primitives.among(old), np.errstate(all="ignore"):
                     after = learner.admit(unpacked(learner.State, before), new)
                 layout.write(self.state, self.starts, batch, packed(after, *new.shape))
 
     def _changing_rows(
         self, index: int, batch: Batch, cost: float, atomic: bool
-    ) -> list[tuple[int, int, bool]]:
+    ) -> list[tuple[int, int, int]]:
         (learner,), group = self.seats[index], self.groups[batch.group]
-        total, shifts = self.rows[batch.blocks[0]], False
+        total, freedom = self.rows[batch.blocks[0]], NEITHER
         if not (group.by_link or (is_built_in(learner) and group.formulas)):
             state = self.layout.read(self.state, self.starts, batch, total)
-            shifts = ignores_shifts(
+            freedom = freedom_of(
                 learner, state.reshape(self.shapes[index]), batch.routes, cost, atomic
             )
         if formulas := group.formulas:
             rows = rows_of(learner.State, batch.routes)
             return [
-                (*rows[k], k in formulas.settled or (shifts and not rows[k][0]))
-                for k in formulas.stepped
+                (
+                    *rows[name],
+                    SHIFT if name in formulas.settled else NEITHER if rows[name][0] else freedom,
+                )
+                for name in formulas.stepped or list(rows)[:1]
             ]
-        lead = batch.routes * shifts
-        return [each for each in ((0, lead, True), (lead, total - lead, False)) if each[1]]
+        lead = batch.routes * (freedom != NEITHER)
+        return [each for each in ((0, lead, freedom), (lead, total - lead, NEITHER)) if each[1]]
 
     def _first_states(self, settings: Settings) -> list[Floats]:
         states, self.read_game = [], False

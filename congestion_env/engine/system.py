@@ -146,7 +146,7 @@ class System:
         before = self.agents.open.copy()
         self._offer()
         if before.size:
-            self.population.admit(before, self.agents.open & ~before)
+            self.population.admit(before, self.agents.open & ~before, self.agents.keys, self.round)
         return True
 
     def memories(self) -> list[Floats]:

@@ -1,4 +1,4 @@
-"""Finding out by trial whether only the differences between a learner's scores matter."""
+"""Finding out by trial whether a learner's first rows matter only up to a shift, or a factor."""
 
 import copy
 from typing import Any
@@ -9,25 +9,37 @@ from congestion_env.arrays import Floats
 from congestion_env.learning.contract import Feedback
 from congestion_env.learning.primitives import normalised
 
+# As with neither, with scores, and with weights.
+NEITHER, SHIFT, FACTOR = range(3)
 
-def ignores_shifts(learner: Any, state: Floats, routes: int, cost: float, atomic: bool) -> bool:
-    """Whether a constant added to the first rows of ``state`` changes no play, now or later.
+
+def freedom_of(learner: Any, state: Floats, routes: int, cost: float, atomic: bool) -> int:
+    """What can be done to the first rows of ``state`` and change no play, now or later.
 
     ``cost`` is a typical one.
     """
-    agents, slope, plays = state.shape[-1], np.linspace(0.5, 1, routes)[:, None], []
-    if state.size < routes * agents:
-        return False
-    costs, taken = cost * slope * np.ones(agents), np.zeros(agents * atomic, np.int64)
-    for shift in (0.0, 1.0):
+    agents, slope = state.shape[-1], np.linspace(0.5, 1, routes)[:, None]
+    taken = np.zeros(agents * atomic, np.int64)
+
+    def plays(shift: float, factor: float) -> list[Floats]:
         own, moved = copy.deepcopy(learner), np.array(state, float)
-        moved.reshape(-1, agents)[:routes] += 0.1 * slope + shift
-        try:
-            with np.errstate(all="ignore"):
-                shares = normalised(own.strategy(moved))
-                told = shares, taken, (shares * costs).sum(axis=0), costs, costs[:0]
-                moved = own.update(moved, Feedback(0, *told, np.zeros(agents, np.uint64)))
-                plays.append([shares, normalised(own.strategy(moved))])
-        except Exception:  # the state was not one that it could meet
-            return False
-    return bool(np.allclose(*plays, rtol=1e-9, atol=1e-300))
+        first = moved.reshape(-1, agents)[:routes]
+        first[:] = (first + 0.01 * slope) * factor + shift
+        played = [normalised(own.strategy(moved))]
+        for round, costs in enumerate(
+            cost * size * slope * np.ones(agents) for size in (1e-4, 1e-2, 1)
+        ):
+            told = played[-1], taken, (played[-1] * costs).sum(axis=0), costs, costs[:0]
+            moved = own.update(moved, Feedback(round, *told, np.zeros(agents, np.uint64)))
+            played.append(normalised(own.strategy(moved)))
+        return played
+
+    try:
+        with np.errstate(all="ignore"):
+            usual = plays(0.0, 1.0)
+            for freedom, change in ((SHIFT, (1.0, 1.0)), (FACTOR, (0.0, 0.5))):
+                if np.allclose(plays(*change), usual, rtol=1e-9, atol=1e-300):
+                    return freedom
+    except Exception:  # it has no such rows, or the state was not one that it could meet
+        pass
+    return NEITHER

@@ -1,15 +1,17 @@
 import itertools
 import json
+import math
 
 import numpy as np
 import pandas as pd
 import pytest
-from tests.engine.test_plugins import EXAMPLE
+from tests.learning.test_plugins import EXAMPLE
 
 import congestion_env as ce
 from experiments.examples.my_learner import MyLearner
 from learners import EXP3, AdaWeight, EquilibriumPlay, Hedge, MirrorDescent
 from tests.cli.test_commands import congestion
+from tests.engine.test_run import PlainHedge
 
 FIGURES = [
     "regret",
@@ -172,3 +174,79 @@ def test_a_games_own_parameter_gives_the_game_that_load_game_does(settings, name
     assert table["cost_ratio"].tolist() == pytest.approx(
         [run.summary["cost_ratio"] for run in runs]
     )
+
+
+def test_a_cell_does_not_depend_on_the_others_through_its_routes(public):
+    game, rule = public("SiouxFalls"), Hedge(0.012)
+    table = ce.sweep(game, rule, {"demand": [360_600, 685_140]}, 300)
+    lone = ce.simulate(game.replace(demand=685_140), rule, 300).summary
+    assert table.loc[1, "cost_ratio"] == lone["cost_ratio"]
+
+
+@pytest.mark.parametrize(
+    ("game", "options"),
+    [
+        (ce.load_game("two_links", b=0.7), {}),
+        (ce.load_game("braess", populations=[1, 2]), {"scenario": ce.Scenario(demand={9: 1.5})}),
+        (ce.load_game("braess", players=9), {}),
+        (ce.load_game("grid", rows=3, columns=3), {}),
+        (ce.load_game("grid", rows=3, columns=3, routes=2), {}),
+        (ce.load_game("grid", rows=3, columns=3, routes="implicit"), {}),
+    ],
+    ids=repr,
+)
+def test_a_cell_is_the_lone_run_at_the_rate_that_it_reports(game, options):
+    totals = game.total_demand * np.array([0.3, 1, 2.1, 7.7])
+    table = ce.sweep(game, Hedge(), {"demand": totals, "seed": [0, 1]}, 200, **options)
+    assert table["eta"].nunique() == 1
+    for cell in table.itertuples():
+        lone = ce.simulate(
+            game.replace(demand=cell.demand), Hedge(cell.eta), 200, seed=cell.seed, **options
+        ).summary
+        assert np.array_equal(cell.mean_link_flows, lone["mean_link_flows"])
+        assert (cell.regret, cell.verdict) == (lone["regret"], lone["verdict"])
+        assert cell.cost_ratio == pytest.approx(lone["cost_ratio"], rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        ce.load_game("grid", rows=3, columns=3),
+        ce.load_game("christodoulou_koutsoupias", n=4, routes="auto"),
+    ],
+    ids=repr,
+)
+def test_a_route_set_can_be_kept_throughout(game):
+    routes = ce.route_set(game)
+    kept = game.replace(routes=routes).replace(demand=9 * game.total_demand)
+    assert list(ce.route_set(kept)) == list(routes)
+
+
+class Stepped(PlainHedge):
+    """Its rate is used in ways that an array of rates may or may not survive."""
+
+    calls = 0
+
+    def __init__(self, eta, use):
+        self.eta, self.use = eta, use
+
+    def update(self, scores, feedback):
+        Stepped.calls += 1
+        return scores - self.use(self.eta) * feedback.costs
+
+
+@pytest.mark.parametrize(
+    ("use", "together"),
+    [
+        (lambda eta: eta or 1, True),
+        (math.sqrt, False),
+        (np.mean, False),
+        (lambda eta: 1 if eta > 0.5 else eta, False),
+    ],
+)
+def test_a_numpy_plug_ins_cells_are_played_together_only_if_that_changes_nothing(use, together):
+    game, rates, Stepped.calls = ce.load_game("two_links", b=0.7), np.linspace(0.1, 0.9, 20), 0
+    table = ce.sweep(game, Stepped(1.0, use), {"eta": rates}, 50, metrics=["regret"])
+    assert (Stepped.calls < 200) == together
+    lone = [ce.simulate(game, Stepped(rate, use), 50).summary["regret"] for rate in rates]
+    assert table["regret"].tolist() == pytest.approx(lone, rel=1e-12)

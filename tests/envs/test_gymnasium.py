@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import gymnasium
 import numpy as np
 import pytest
@@ -5,6 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
 import congestion_env as ce
+from experiments.examples.my_learner import MyLearner
 from learners import EXP3, Hedge, ShortestRoute, Uniform
 
 KINDS = {
@@ -122,3 +126,81 @@ def test_a_bad_action_is_refused_and_changes_nothing(players, bad):
 def test_bad_options_are_refused_with_their_cause(make, cause):
     with pytest.raises(ce.InputError, match=cause):
         make()
+
+
+@pytest.mark.parametrize("name", ["driver", "planner"])
+@pytest.mark.parametrize(
+    ("limits", "length"),
+    [
+        ({"max_episode_steps": 300}, 300),
+        ({"max_episode_steps": 30}, 30),
+        ({"max_episode_steps": 30, "max_cycles": 9}, 9),
+        ({}, 100),
+    ],
+)
+def test_gymnasiums_time_limit_is_the_episodes_length(name, limits, length):
+    one = gymnasium.make(f"congestion/{name}-v0", **limits)
+    for env in (one, gymnasium.make_vec(f"congestion/{name}-v0", 2, **limits)):
+        env.reset(seed=0)
+        steps = [env.step(env.action_space.sample()) for _ in range(length)]
+        assert [bool(np.all(step[3])) for step in steps] == [False] * (length - 1) + [True]
+        assert "metrics" in steps[-1][4]
+
+
+@pytest.mark.parametrize(
+    "make", [ce.parallel_env, ce.env, ce.gym_env, ce.gym_vector_env, ce.planner_env]
+)
+def test_a_reset_refuses_a_setting_and_lets_unknown_options_pass(make):
+    env = make("braess", players=4)
+    env.reset(seed=0, options={"options": 1})
+    for key in ("scenario", "noise", "max_cycles", "demand"):
+        with pytest.raises(ce.InputError, match=f"{key} cannot be changed"):
+            env.reset(options={key: 1})
+
+
+def test_a_vec_env_honours_or_refuses_a_setting():
+    env = ce.sb3_vec_env("braess", players=2)
+    for change in (
+        lambda: env.set_options({"scenario": 1}),
+        lambda: env.set_attr("reward_scale", 1),
+    ):
+        with pytest.raises(ce.InputError, match="cannot be changed"):
+            change()
+    env.set_options([{"other": 1}, {}])
+    env.set_attr("max_cycles", 2)
+    env.reset()
+    assert [env.step(np.zeros(2, int))[2].all() for _ in range(4)] == [False, True] * 2
+
+
+def test_a_planner_keeps_its_own_copy_of_the_start():
+    start = np.array([0.9, 0.1])
+    env = ce.planner_env(start=start)
+    start[:] = 0.5
+    env.reset(seed=0)
+    assert env.step(np.zeros(2))[0][0] == pytest.approx(2 * 0.9 - 1)
+
+
+@pytest.mark.parametrize("others", [None, MyLearner()], ids=["built-in", "plug-in"])
+def test_episodes_and_runs_leave_no_memory_behind(others):
+    game = ce.load_game("braess", players=5000)
+    envs = ce.parallel_env(game), ce.gym_env(game, others)
+
+    def episode():
+        for env in envs:
+            env.reset(seed=0)
+        envs[1].step(0)
+        ce.simulate(game.replace(players=None, populations=5000), others or Hedge(), 2)
+
+    episode()
+    gc.collect()
+    gc.disable()
+    tracemalloc.start()
+    try:
+        episode()
+        first = tracemalloc.get_traced_memory()[0]
+        for _ in range(20):
+            episode()
+        assert tracemalloc.get_traced_memory()[0] - first < 20 * 30_000  # one array is 120,000
+    finally:
+        tracemalloc.stop()
+        gc.enable()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, Ints
+from congestion_env.arrays import Bools, Floats, Ints, Keys
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
 from congestion_env.compiled.maths import larger, log
@@ -18,6 +18,7 @@ from congestion_env.engine.agents import AgentArrays, block_at, by_column, by_ro
 from congestion_env.engine.metrics.periods import window_of
 from congestion_env.engine.metrics.plan import Plan
 from congestion_env.engine.stages import Stage, Step, kernel_step, program_of
+from congestion_env.learning.shifts import FACTOR
 from congestion_env.solvers.routes.tree import at
 
 # Growth is noted when the burn-in ends, halfway from there, before the last window, and at the end.
@@ -25,6 +26,9 @@ WHOLE, LATER_HALF, LAST_WINDOW, _END = range(4)
 _SIZE, _LOGS, _JUMPS = range(3)
 # The least part of an entry that its disturbance is, which leaves it five digits.
 _DIGITS = 1e-11
+# A direction that has died out in a calm may matter in a storm, so every so many rounds each gets
+# this part of the disturbance back.
+_RENEWAL, _TRACE = 32, 1e-4
 
 
 class Memory(NamedTuple):
@@ -43,6 +47,7 @@ class Scaling(NamedTuple):
     most: float  # and above this, that the dynamics have jumped
     size: float = 1.0  # of an entry's disturbance, if the entry is 0
     unit: float = 1.0  # entries larger than this get a larger one, or rounding would hide it
+    unused: float = -1.0  # the score of a route with a share below this is not disturbed
 
 
 class Growth(NamedTuple):
@@ -119,15 +124,16 @@ def _follow(
         size[copy] = 0.0
     for own, other, stretches in memories:
         for stretch in range(len(stretches)):
-            start, entries, index, scores = _stretch(stretches, stretch)
-            if scores:
-                _centre(agents, index, own, other, start)
+            start, entries, index, freedom = _stretch(stretches, stretch)
+            if freedom:
+                _anchor(agents, index, own, other, start, freedom == FACTOR, scaling.unused)
             for row in range(entries // copies):
                 first = opaque(start + row * copies)
                 for copy in range(copies):
                     entry = np.uint64(first + copy)
                     part = abs(_distance(own, other, entry)) / _reach(own, scaling, entry)
                     size[copy] = larger(part if part == part else np.inf, size[copy])
+    due = not played & (_RENEWAL - 1)
     logs, jumps, least, most, lost = sums[_LOGS], sums[_JUMPS], scaling.least, scaling.most, 0
     for copy in range(copies if played else 0):
         logs[copy] += log(1.0 if size[copy] > most else larger(size[copy], least))
@@ -144,17 +150,45 @@ def _follow(
             )
     for own, other, stretches in memories:
         for stretch in range(len(stretches)):
-            start, entries, index, _scores = _stretch(stretches, stretch)
+            start, entries, index, _freedom = _stretch(stretches, stretch)
             for row in range(entries // copies):
                 first = opaque(start + row * copies)
                 for copy in range(copies):
                     entry = np.uint64(first + copy)
                     _place(own, other, entry, _distance(own, other, entry) * size[copy])
-            keys = by_column(agents.keys, block_at(agents, index))
-            for entry in range(entries if lost else 0):  # start afresh, in a seeded direction
-                if size[entry % copies] == 0:
-                    part = uniform(keys[entry % keys.size], entry // keys.size, DISTURBANCE)
-                    _place(own, other, start + entry, part * _reach(own, scaling, start + entry))
+            if lost or due:
+                _renew(
+                    by_column(agents.keys, block_at(agents, index)),
+                    own,
+                    other,
+                    start,
+                    entries,
+                    scaling,
+                    size,
+                    _TRACE * due,
+                )
+
+
+@inline
+def _renew(
+    keys: Keys,
+    own: Floats | None,
+    other: Floats,
+    start: int,
+    entries: int,
+    scaling: Scaling,
+    kept: Floats,
+    trace: float,
+) -> None:
+    """Add a trace of a seeded direction, or all of it in copies that have ``kept`` nothing."""
+    for row in range(entries // keys.size):
+        first = opaque(start + row * keys.size)
+        for agent in range(keys.size // kept.size):
+            for copy in range(kept.size):
+                column = at(agent, kept.size, copy)
+                entry, part = np.uint64(first) + column, trace if kept[copy] else 1.0
+                added = part * uniform(keys[column], row, DISTURBANCE) * _reach(own, scaling, entry)
+                _place(own, other, entry, _distance(own, other, entry) + added)
 
 
 @inline
@@ -163,19 +197,42 @@ def _stretch(stretches: Ints, index: int) -> tuple[int, int, int, int]:
 
 
 @inline
-def _centre(agents: AgentArrays, index: int, own: Floats | None, other: Floats, start: int) -> None:
-    """Leave each agent's likeliest route undisturbed: nothing would undo a shift of all scores."""
+def _anchor(
+    agents: AgentArrays,
+    index: int,
+    own: Floats | None,
+    other: Floats,
+    start: int,
+    factor: bool,
+    unused: float,
+) -> None:
+    """Leave each agent's likeliest route undisturbed, by a shift or a factor that changes no play.
+
+    Nothing else would ever undo that part of the disturbance.
+    """
     block = block_at(agents, index)
     shares = by_route(agents.shares, block)
-    most, shift = view(agents.work, 0, (block.columns,)), view(agents.costs, 0, (block.columns,))
+    most, excess = view(agents.work, 0, (block.columns,)), view(agents.costs, 0, (block.columns,))
     for column in range(block.columns):
         most[column] = -1.0
     for route in range(block.routes):
         for column in range(block.columns):
-            distance = _distance(own, other, at(route, block.columns, start + column))
-            shift[column] = distance if shares[route, column] > most[column] else shift[column]
-            most[column] = larger(shares[route, column], most[column])
+            entry, share = at(route, block.columns, start + column), shares[route, column]
+            free = _free(own, entry, factor)
+            part = _distance(own, other, entry) / free if free else 0.0
+            excess[column] = part if share > most[column] else excess[column]
+            most[column] = larger(share, most[column])
     for route in range(block.routes):
         for column in range(block.columns):
             entry = at(route, block.columns, start + column)
-            _place(own, other, entry, _distance(own, other, entry) - shift[column])
+            part = excess[column] * _free(own, entry, factor)
+            left = _distance(own, other, entry) - part
+            _place(own, other, entry, left if shares[route, column] > unused else 0.0)
+
+
+@inline
+def _free(own: Floats | None, entry: Any, factor: bool) -> float:
+    """How a unit of that shift or factor moves an entry."""
+    if own is None:
+        return 1.0
+    return float(own[entry]) if factor else 1.0

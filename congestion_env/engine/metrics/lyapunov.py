@@ -1,6 +1,5 @@
 """The largest Lyapunov exponent: the rate at which a small disturbance of the learners grows."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,9 @@ TOLERANCE = 0.01
 _ESCAPE = 20.0
 # Where disturbances grow faster than this, a small error would not stay small for long enough.
 _FAST = 0.05
+_UNUSED = 1e-60
+# Stronger contraction cannot be told from this.
+FLOOR = float(np.log(response.SMALL))
 
 
 class Lyapunov:
@@ -29,7 +31,11 @@ class Lyapunov:
     def __init__(self, system: System, plan: Plan) -> None:
         self._steps: list[Step] = []
         self._system, self._growth = system, Growth.new(system.layout.copies, plan)
-        self._follower = (Tangent if Tangent.possible(system) else Twin)(system, self._growth)
+        # Where play cannot be continued to leave unused routes out, their share must tell.
+        unused = -1.0 if _can_play_on(system, plan.end) else _UNUSED
+        self._follower = (Tangent if Tangent.possible(system) else Twin)(
+            system, self._growth, unused
+        )
         self._growth.begin(self.steps()[-1])
 
     def steps(self) -> list[Step]:
@@ -60,39 +66,33 @@ class Lyapunov:
         """Whether it grew in the last window by more than the turns of a stable cycle explain."""
         return (self._growth.total(LAST_WINDOW) > _ESCAPE / 2) & self._followed()
 
-    def exponents(self, lags: Ints, lulls: Callable[[], Bools]) -> Floats:
+    def exponents(self, lags: Ints) -> Floats:
         """Each copy's exponent, given after how many rounds it nearly repeats, or 0.
 
         It is NaN where the dynamics jump, or could not be followed.
         """
-        growth, system = self._growth, self._system
-        last, followed = growth.rate(LAST_WINDOW), self._followed()
+        growth, followed = self._growth, self._followed()
+        last = growth.rate(LAST_WINDOW)
         found = np.where(self.chaotic(), growth.rate(WHOLE), growth.rate(LATER_HALF))
         found = np.where(lags > 0, last, found)
-        lately = system.timeline.changes.searchsorted([system.round - 2 * MAX_LAG, system.round])
-        steady = (
-            lately[0] == lately[1]
-            or system.round - system.timeline.changes[lately[1] - 1] > system.round // 2
-        )
-        lags = lags * (
-            followed & (last <= _FAST) & steady & (system.config.delay <= response.MAX_DELAY)
-        )
-        if lags.any():
-            try:
-                ratios = response.multipliers(system, lags)
-            except Exception:  # the learner cannot play on, or not from a disturbed state
-                return np.where(followed, found, np.nan)
-            rates = np.log(np.maximum(ratios, np.exp(response.FLOOR))) / np.maximum(lags, 1)
-            seen = ratios > np.exp(response.FLOOR)
-            # With no response at all, a share may yet be climbing back unseen.
-            unmoved = (lags == 1) & np.isnan(ratios)
-            unmoved &= ~lulls() if unmoved.any() else False
-            found = np.where(unmoved, response.FLOOR, found)
-            found = np.where(
-                seen | (lags == 1) & (ratios >= 0), np.minimum(rates, np.maximum(last, 0)), found
-            )
-            found = np.where(~seen & (lags > 1) & (ratios >= 0), np.minimum(rates, last), found)
-        return np.where(followed, found, np.nan)
+        lags = lags * (followed & (last <= _FAST) & _can_play_on(self._system, self._system.round))
+        ratios = response.multipliers(self._system, lags) if lags.any() else None
+        if ratios is not None:
+            rates = np.log(np.maximum(ratios, response.SMALL)) / np.maximum(lags, 1)
+            # Over a long cycle, a multiplier too small to be seen only bounds the exponent.
+            cap = np.where((ratios <= response.SMALL) & (lags > 1), last, np.maximum(last, 0))
+            found = np.where(np.isnan(ratios), found, np.minimum(rates, cap))
+            # With no response at all, play is immovable, unless a share is climbing back unseen.
+            if (unmoved := (lags == 1) & np.isnan(ratios)).any():
+                found[unmoved & ~self._system.loading.lulls()] = FLOOR
+        return np.where(followed, np.maximum(found, FLOOR), np.nan)
 
     def _followed(self) -> Bools:
         return self._growth.smooth() & (not getattr(self._follower, "failed", False))
+
+
+def _can_play_on(system: System, end: int) -> bool:
+    """Whether rounds from ``end`` on, under the conditions of the last, are like those before."""
+    changes = system.timeline.changes
+    lately = (changes >= max(end - 2 * MAX_LAG, end // 2)) & (changes < end)
+    return not lately.any() and system.config.delay <= response.MAX_DELAY

@@ -224,9 +224,7 @@ class Meter(Programmed):
         if self.rounds not in self._remembered:
             lags = np.empty(self._copies, np.int64)
             periods.find_lags(*self._window(), lags)
-            self._remembered = {
-                self.rounds: self._lyapunov.exponents(lags, self.system.loading.lulls)
-            }
+            self._remembered = {self.rounds: self._lyapunov.exponents(lags)}
         return self._by_copy(self._remembered[self.rounds].copy())
 
     def period(self) -> Floats:

@@ -15,6 +15,7 @@ from congestion_env.engine.stages import Stage, Step
 from congestion_env.engine.system import System
 from congestion_env.learning import tracing
 from congestion_env.learning.primitives import among, if_open, normalised, softmax, total
+from congestion_env.learning.shifts import FACTOR, NEITHER
 from congestion_env.learning.tracing import Formulas
 
 _SCALING = Scaling(stride=16, least=1e-256, most=1e128)
@@ -24,7 +25,7 @@ _SHARES, _COSTS = given("change of shares", ROUTE), given("change of costs", ROU
 class Tangent:
     """The disturbance of a system, if it is `possible` to follow it so."""
 
-    def __init__(self, system: System, growth: Growth) -> None:
+    def __init__(self, system: System, growth: Growth, unused: float) -> None:
         self._system, self._growth, agents = system, growth, system.agents
         self._state = aligned_zeros(system.population.state.size)
         self._shares = self._costs = aligned_zeros(agents.shares.size)
@@ -32,11 +33,14 @@ class Tangent:
         if any(_SHARES in set(parts(step.values())) for step in steps):  # or else one array will do
             self._costs = aligned_zeros(agents.costs.size)
         stretches = system.stretches()[0]
-        # Scores that the derivative centres in each round need no more of that.
+        # Scores that the derivative centres in each round need no more of that, and a factor
+        # cannot be taken off without the state itself.
         centred = [
             len(_derived(g.formulas, agents.open.size > 0)[0]) > 1 for g in system.population.groups
         ]
-        stretches[np.take(centred, system.layout.group[stretches[:, 2]]), 3] = 0
+        own = np.take(centred, system.layout.group[stretches[:, 2]]) & (unused < 0)
+        stretches[own | (stretches[:, 3] == FACTOR), 3] = NEITHER
+        self._scaling = _SCALING._replace(unused=unused)
         self._memory = Memory(None, self._state, stretches)
 
     @staticmethod
@@ -65,7 +69,7 @@ class Tangent:
             derived = _derived(group.formulas, system.agents.open.size > 0)
             for stage, outputs in zip((Stage.CHOOSE, Stage.HEAR), derived, strict=True):
                 steps.append(learners.compiled(stage, number, outputs, more=own))
-        following = self._growth.following(system.agents, [self._memory], _SCALING)
+        following = self._growth.following(system.agents, [self._memory], self._scaling)
         return [*steps, *system.loading.derivative(self._shares, self._costs), following]
 
 

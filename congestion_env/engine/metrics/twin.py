@@ -21,9 +21,9 @@ class Twin(Programmed):
 
     _program: Program | None = None
 
-    def __init__(self, system: System, growth: Growth) -> None:
+    def __init__(self, system: System, growth: Growth, unused: float) -> None:
         self._system, self._growth, self._twin = system, growth, system.fork()
-        self._stretches, self.failed = system.stretches(), False
+        self._stretches, self._unused, self.failed = system.stretches(), unused, False
 
     def steps(self) -> list[Step]:
         """Those that play the twin's round, and then pull it back towards the run."""
@@ -31,7 +31,7 @@ class Twin(Programmed):
         self._twin.open_routes()
         self._program = program = self._twin.program()
         unit = min(1.0, cost_scale(system.timeline.loaded))  # a state may be in units of cost
-        scaling = Scaling(2, _DISTANCE, 1e6, _DISTANCE * unit, unit)
+        scaling = Scaling(2, _DISTANCE, 1e6, _DISTANCE * unit, unit, self._unused)
         memories = [*map(Memory, system.memories(), self._twin.memories(), self._stretches)]
         following = self._growth.following(system.agents, memories, scaling)
         return [Step(Stage.END, program.as_call()), following]

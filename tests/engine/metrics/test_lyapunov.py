@@ -123,3 +123,69 @@ def test_the_tangent_and_the_twin_agree(game, rule, monkeypatch):
     exact = summary(game, rule, 3000)["lyapunov"]
     monkeypatch.setattr("congestion_env.engine.metrics.tangent.Tangent.possible", lambda *_: False)
     assert summary(game, rule, 3000)["lyapunov"] == pytest.approx(exact, abs=0.005)
+
+
+WITH_UNUSED = ce.load_game("parallel_links", slopes=[0.3, 0.7, 1], intercepts=[0, 0, 9])
+HEDGES = [Hedge, PlainHedge, InShares, InTotalCosts]
+
+
+@pytest.mark.parametrize("rule", HEDGES)
+@pytest.mark.parametrize(
+    ("demand", "b", "exponent"),
+    [
+        (4, 0.7, math.log(0.16)),
+        (10, 0.5, -1.4343),
+        (16, 0.5, -0.4046),
+        (12, 0.7, -0.2814),
+        (20, 0.7, -0.2027),
+    ],
+)
+def test_a_constant_on_all_scores_hides_no_contraction(rule, demand, b, exponent):
+    found = summary(ce.load_game("two_links", b=b, demand=demand), rule(1), 1000)
+    assert found["lyapunov"] == pytest.approx(exponent, abs=2e-4)
+
+
+@pytest.mark.parametrize("rule", [Hedge, PlainHedge])
+def test_nor_does_an_unused_route_a_conserved_quantity_or_a_split_that_no_load_shows(rule):
+    # In each game, two links that cost 0.3 and 0.7 times their load meet a = 4.
+    unused = WITH_UNUSED.replace(demand=4)
+    two = ce.load_game("two_links", b=0.7, demand=4)
+    slopes = [ce.Affine(0.3), ce.Affine(0.7)]
+    in_series = ce.network_game(
+        [(n, n + 1, cost) for n in (0, 1) for cost in slopes], {(0, 2): 4}, routes="all"
+    )
+    for game, learner in (
+        (unused, rule(1)),
+        (two, ce.Mix([rule(1), rule(1)])),
+        (in_series, rule(1)),
+    ):
+        assert summary(game, learner, 1000)["lyapunov"] == pytest.approx(math.log(0.16), abs=1e-4)
+
+
+@pytest.mark.parametrize("rule", [Hedge, PlainHedge])
+@pytest.mark.parametrize("seed", range(5))
+def test_at_rest_on_parallel_links_the_exponent_is_the_largest_multipliers(rule, seed):
+    slopes = np.random.default_rng(seed).uniform(0.2, 1, 3 + seed)
+    x, demand = 1 / slopes / (1 / slopes).sum(), (0.3 + 0.3 * seed) * (1 / slopes).sum()
+    multipliers = np.linalg.eigvals(
+        np.eye(x.size) - demand * (np.diag(x) - np.outer(x, x)) * slopes
+    )
+    largest = np.abs(multipliers[np.abs(multipliers - 1) > 1e-9]).max()
+    found = summary(ce.load_game("parallel_links", slopes=slopes, demand=demand), rule(1), 500)
+    assert found["lyapunov"] == pytest.approx(math.log(largest), abs=1e-3)
+
+
+@pytest.mark.parametrize("rule", [Hedge, PlainHedge])
+@pytest.mark.parametrize("game", [ce.load_game("two_links", b=0.7), WITH_UNUSED], ids=repr)
+def test_under_conditions_that_keep_changing_it_is_the_mean_stretch_along_the_orbit(rule, game):
+    demands = np.random.default_rng(0).uniform(2, 3, 1000)
+    run = ce.simulate(game, rule(1), scenario=ce.Scenario(demand=demands))
+    x = run.link_loads[:, 0] / demands
+    stretch = np.log(np.abs(1 - demands * x * (1 - x)))
+    assert run.summary["lyapunov"] == pytest.approx(stretch[500:].mean(), abs=0.005)
+
+
+@pytest.mark.parametrize("rule", [Hedge, PlainHedge])
+def test_an_unused_route_hides_no_chaos_that_follows_a_long_calm(rule):
+    found = summary(WITH_UNUSED, rule(1), 10_000, scenario=ce.Scenario(demand={0: 4, 900: 15}))
+    assert (found["lyapunov"], found["verdict"]) == (pytest.approx(0.266, abs=0.015), "chaotic")
