@@ -67,7 +67,7 @@ def records(**fields: Any) -> Records:
 
 
 def address_of(array: NDArray[Any]) -> int:
-    """Where an array's first entry is: the first field of its C struct, which is quickest to read."""
+    """Where an array's first entry is: the first field of its C struct, the quickest to read."""
     return ctypes.c_ssize_t.from_address(id(array) + object.__basicsize__).value
 
 

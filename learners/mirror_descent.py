@@ -74,7 +74,7 @@ class MirrorDescent(Rule):
     cost_bound: Positive = None
 
     @property
-    def State(self) -> Any:  # type: ignore[override]
+    def State(self) -> Any:
         return _Entropic if self._entropic else _Euclidean
 
     def begin(self, setting: Setting) -> Any:

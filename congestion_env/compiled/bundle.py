@@ -39,7 +39,7 @@ class Bundle(Generic[T]):
         self._numba_type_ = _TYPES[outline]
 
 
-def _flatten(value: Any, words: list[int]) -> Hashable:
+def _flatten(value: Any, words: list[int]) -> Any:
     """Append the addresses, shapes and numbers in ``value``. Returns what decides its type."""
     if isinstance(value, np.ndarray) and (flags := value.flags).c_contiguous:
         words += (address_of(value), *value.shape)

@@ -87,7 +87,8 @@ class Assembly:
         self.text = "\n".join(
             [
                 f"define i64 @{name}(ptr %table, i64 %round, i64 %block) nounwind {{",
-                f"%row = getelementptr [{len(HEADER) + len(self.arrays)} x i64], ptr %table, i64 %block",
+                f"%row = getelementptr [{len(HEADER) + len(self.arrays)} x i64], "
+                "ptr %table, i64 %block",
                 *self._entry,
                 *self._lines,
                 f"ret i64 {result}\n}}",

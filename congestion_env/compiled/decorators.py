@@ -13,7 +13,7 @@ from congestion_env.compiled.cache import enable_cache
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Under NUMBA_DISABLE_JIT=1, rules run in NumPy. Kernels have no Python form, and stay compiled.
-DEBUGGING = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
+DEBUGGING = bool(numba.config.DISABLE_JIT)
 # Fused multiply-add is the only liberty taken with floating point.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 

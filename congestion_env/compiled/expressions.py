@@ -29,10 +29,10 @@ class UntraceableError(TypeError):
 
 
 class Expr(NDArrayOperatorsMixin):
-    """``op`` applied to ``args``. A ``detail`` is a constant's value, an input's name or an axis."""
+    """``op`` applied to ``args``. A ``detail`` is a constant, an input's name or an axis."""
 
     __slots__ = ("args", "axes", "detail", "kind", "op")
-    __hash__ = object.__hash__  # type: ignore[assignment]
+    __hash__ = object.__hash__
 
     def __init__(
         self, op: str, kind: str, args: tuple["Expr", ...], axes: frozenset[Any], detail: Any

@@ -40,7 +40,7 @@ def formula_call(
     rows = assembly.scratch_rows * (routes + int(sizes[LINK].max()))
     places = [(aligned_zeros(rows * max(LANES)), 0), *map(place_of, assembly.arrays)]
     table = np.empty((sizes[ROUTE].size, len(HEADER) + len(assembly.arrays)), np.int64)
-    columns_of_table = [sizes[key] for key in HEADER[:-1]]
+    columns_of_table: list[Any] = [sizes[key] for key in HEADER[:-1]]
     columns_of_table += [address_of(array) + starts * array.itemsize for array, starts in places]
     for column, values in zip(table.T, columns_of_table, strict=True):
         column[:] = values

@@ -82,7 +82,7 @@ class Program:
         *_, block, source = self._parts.contents[0][row].tolist()
         refuse = self._calls[source].refuse
         assert refuse, "only a call that can refuse may fail"
-        refuse(Failure(round, block, status))
+        raise refuse(Failure(round, block, status))
 
     @property
     def failed(self) -> bool:

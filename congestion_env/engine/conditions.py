@@ -101,7 +101,8 @@ class Conditions(Programmed):
         self._as_paid()[copy % len(self.costs)].refuse(loads[copy :: self._copies])
 
     def _normal_demand(self) -> Floats:
-        return np.ascontiguousarray(self._pair_demand.T).sum(axis=1)
+        total: Floats = np.ascontiguousarray(self._pair_demand.T).sum(axis=1)
+        return total
 
     def _as_paid(self) -> Sequence[LinkCosts]:
         return (
@@ -141,9 +142,9 @@ def side_by_side(costs: Sequence[LinkCosts], copies: int) -> CostTable:
     terms, pieces = [], 0
     for index, table in enumerate(tables):
         quartics[: len(table.quartic), :, index] = table.quartic
-        own = np.flatnonzero(which == index) if table.terms.size else which[:0]
-        terms.append(spread := table.terms.repeat(own.size))
-        spread["link"] = (table.terms["link"][:, None] * copies + own).ravel()
+        users = np.flatnonzero(which == index) if table.terms.size else which[:0]
+        terms.append(spread := table.terms.repeat(users.size))
+        spread["link"] = (table.terms["link"][:, None] * copies + users).ravel()
         spread["first_piece"] += pieces
         spread["last_piece"] += pieces
         pieces += len(table.pieces)

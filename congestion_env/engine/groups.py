@@ -113,7 +113,8 @@ def _by_agent(name: str, value: Any, members: Ints, pairs: Ints) -> Floats:
     if values.size != members.size:
         own = f", of whom {members.size} follow this learner" * (members.size < pairs.size)
         raise InputError(
-            f"{name} has {values.size} entries for {pairs[-1] + 1} pairs and {pairs.size} agents{own}"
+            f"{name} has {values.size} entries for {pairs[-1] + 1} pairs "
+            f"and {pairs.size} agents{own}"
         )
     spread = np.ones(pairs.size)
     spread[members] = values

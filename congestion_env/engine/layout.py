@@ -22,7 +22,7 @@ MAX_ENTRIES = 200_000_000
 
 
 def in_odd_lines(columns: int) -> int:
-    """Nearly as many columns, which fill an odd number of cache lines, so that rows do not clash."""
+    """Nearly as many columns, in an odd number of cache lines, so that rows do not clash."""
     return (columns // _LINE | 1) * _LINE
 
 
@@ -130,7 +130,7 @@ class Layout:
     def _parts(
         self, packed: NDArray[Any], starts: Ints, batch: Batch, rows: int
     ) -> Iterator[tuple[NDArray[Any], slice]]:
-        """Views of [row, block, column] of a batch's blocks, each with the columns that it holds."""
+        """Views of [row, block, column] of a batch's blocks, each with its columns."""
         first, last = batch.blocks[0], batch.blocks[-1]
         done = 0
         for start, stop in ((first, last), (last, last + 1))[first == last :]:

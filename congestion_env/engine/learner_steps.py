@@ -12,7 +12,7 @@ from congestion_env.arrays import Bools, Floats, Ints, read_only
 from congestion_env.checks import InputError
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
-from congestion_env.compiled.expressions import LINK, ROUND, ROUTE, Expr, given, shared
+from congestion_env.compiled.expressions import LINK, ROUND, ROUTE, Expr, given, shared, where
 from congestion_env.compiled.formula_kernel import Place, formula_call
 from congestion_env.compiled.pointers import view
 from congestion_env.compiled.program import Failure
@@ -93,9 +93,7 @@ class LearnerSteps:
                 stepped, faults = dict(formulas.stepped), formulas.step_faults
                 if self._delay:
                     informed = shared("delay") <= ROUND
-                    stepped = {
-                        k: np.where(informed, v, formulas.state[k]) for k, v in stepped.items()
-                    }  # type: ignore[misc]
+                    stepped = {k: where(informed, v, formulas.state[k]) for k, v in stepped.items()}
                     faults = tuple((fault & informed, message) for fault, message in faults)
                 outputs = {("state", name): value for name, value in stepped.items()}
                 yield self.compiled(Stage.LEARN, number, outputs, faults)
@@ -119,9 +117,8 @@ class LearnerSteps:
         def place_of(name: Any) -> Place:
             if name == "uses":
                 rows = [each.reshape(-1, each.shape[-1]) for each in self._uses]
-                return layout.pack(rows, bool), layout.starts(layout.routes * self._sizes[LINK])[
-                    :-1
-                ]
+                starts = layout.starts(layout.routes * self._sizes[LINK])
+                return layout.pack(rows, bool), starts[:-1]
             if name in places:
                 return places[name]
             if (values := group.varying.get(name[1])) is None:
@@ -139,7 +136,10 @@ class LearnerSteps:
     def _sharing(self, number: int, weights: Any, outputs: dict[Any, Expr], faults: Faults) -> Step:
         name, agents = self._population.groups[number].name, self._agents
         weights, invalid, chosen = _choice(weights, agents.open.size > 0, agents.route.size > 0)
-        message = f"{name}.strategy gave weights in round {{round}} that are NaN, infinite, negative or all zero"
+        message = (
+            f"{name}.strategy gave weights in round {{round}} that are NaN, infinite, negative or "
+            "all zero"
+        )
         outputs = outputs | chosen | ({"weights": weights} if "weights" in self._places else {})
         return self.compiled(Stage.CHOOSE, number, outputs, (*faults, (invalid, message)))
 
@@ -152,7 +152,7 @@ class LearnerSteps:
     def _numpy_batch(self, index: int, batch: Batch) -> NumPyBatch:
         population, agents, heard = self._population, self._agents, self._heard
         routes, columns, entry, column, _, costs, links = agents.blocks[batch.blocks[0]].item()
-        told = (
+        told: tuple[Any, ...] = (
             _view(heard.shares, entry, (routes, columns)),
             _view(heard.route, column, (min(columns, heard.route.size),)),
             _view(heard.paid, column, (columns,)),

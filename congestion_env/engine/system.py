@@ -202,7 +202,7 @@ class System:
             raise InputError("routes='implicit' needs one learner whose scores add up over links")
         alone, keys = np.zeros(1, np.int64), self.agents.keys[:1]
         check_additive(
-            *self.learners.values(),
+            next(iter(self.learners.values())),
             lambda start: Setting(self.timeline, alone, alone, start, self._horizon, keys),
         )
 

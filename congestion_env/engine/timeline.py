@@ -119,11 +119,13 @@ class Timeline:
         return not self.changes.size
 
     def game_during(self, first: int, stop: int) -> Game | None:
-        """The game, without tolls, from round ``first`` up to ``stop``; None if it changes there."""
+        """The untolled game from round ``first`` up to ``stop``; None if it changes there."""
         phase, last = self._real_changes.searchsorted([first, stop - 1], side="right").tolist()
         if phase == last and phase not in self._games:
-            conditions = (_value(each, first) for each in self._real)
-            self._games[phase] = self.game if self.static else self._variant(*conditions)
+            demand, capacity, extra = (_value(each, first) for each in self._real)
+            self._games[phase] = (
+                self.game if self.static else self._variant(demand, capacity, extra)
+            )
         return self._games[phase] if phase == last else None
 
     def demand_factors(self, first: int, stop: int) -> Floats:

@@ -56,9 +56,9 @@ class CongestionEnv(ParallelEnv[str, Floats, Any]):
 
     Args:
         game: A game, or a name or path for `load_game`, to which ``settings`` are passed.
-        feedback: "full" (the default): what each route would have cost this agent; "observed": the routes'
-            costs as they were; "semi_bandit": the cost of each link of its pair that it used, and
-            0 for the rest; "bandit": its own cost alone.
+        feedback: "full" (the default): what each route would have cost this agent; "observed":
+            the routes' costs as they were; "semi_bandit": the cost of each link of its pair that
+            it used, and 0 for the rest; "bandit": its own cost alone.
         noise, delay, scenario: As in `RunConfig`.
         observe: Any of "action", "cost", "costs", "loads", "mask" and "pair".
         window: How many past rounds an observation shows.

@@ -15,7 +15,7 @@ class Seeds:
     """A copy's episode takes the seed that it is given, or else the one that follows its last."""
 
     def __init__(self, copies: int) -> None:
-        self._last: Keys = np.random.SeedSequence().generate_state(copies, np.uint64)
+        self._last: Keys = np.random.default_rng().integers(2**64, size=copies, dtype=np.uint64)
 
     def next(self, given: int | Sequence[Any] | None) -> Keys:
         """The coming seeds, from one or None for each copy. Given one, copy i takes that plus i."""

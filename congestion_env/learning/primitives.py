@@ -126,7 +126,7 @@ def require(holds: Any, message: str) -> None:
         if not np.all(if_open(holds, True)):
             raise InputError(message)
         return
-    broken = np.where(holds, 0.0, 1.0)
+    broken: Any = np.where(holds, 0.0, 1.0)
     FAULTS.get().append(((total(broken) if ROUTE in holds.axes else broken) > 0, message))
 
 
@@ -134,7 +134,7 @@ def _rise(higher: Callable[[Any], Any], first: float, tolerance: float) -> Any:
     """The level to which repeated steps rise. The last step carries its exact derivative."""
     following = higher(first)
     if not isinstance(following, Expr):
-        level = first
+        level: Any = first
         while (rising := following > level + tolerance).any():
             level = np.where(rising, following, level)
             following = higher(level)

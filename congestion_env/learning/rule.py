@@ -115,7 +115,7 @@ class Rule(Learner):
     def tuned(self, game: Game) -> Learner:
         found = {
             name: check.default(game)
-            for name, check in _checks(type(self)).items()
+            for name, check in self._checks().items()
             if getattr(self, name) is None and isinstance(check, Numbers) and check.default
         }
         return self.replace(**found) if found else self
@@ -124,7 +124,7 @@ class Rule(Learner):
         """This rule with other parameters."""
         other = copy.copy(self)
         for name in changes:
-            checks.one_of(f"{type(self).__name__} option", name, _checks(type(self)))
+            checks.one_of(f"{type(self).__name__} option", name, self._checks())
         vars(other).update(changes)
         other.__post_init__()
         return other
@@ -132,12 +132,12 @@ class Rule(Learner):
     @property
     def parameters(self) -> dict[str, Any]:
         """Each parameter's value, by name."""
-        return {name: getattr(self, name) for name in _checks(type(self))}
+        return {name: getattr(self, name) for name in self._checks()}
 
     @property
     def numbers(self) -> dict[str, Any]:
         """The parameters that may differ between the agents of one compiled loop."""
-        kinds = _checks(type(self))
+        kinds = self._checks()
         return {
             name: value
             for name, value in self.parameters.items()
@@ -199,16 +199,23 @@ class Rule(Learner):
         return state
 
     def __post_init__(self) -> None:
-        for name, check in _checks(type(self)).items():
+        for name, check in self._checks().items():
             value = getattr(self, name)
             if check and value is not getattr(type(self), name, ...):
                 optional = value is None and getattr(check, "default", None)
                 vars(self)[name] = value if optional else check(name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in vars(self) and name in _checks(type(self)):
+        if name in vars(self) and name in self._checks():
             raise dataclasses.FrozenInstanceError(f"a rule never changes: use replace({name}=...)")
         vars(self)[name] = value
+
+    @classmethod
+    @functools.cache
+    def _checks(cls: Any) -> dict[str, Check | None]:
+        """Each parameter, with its check."""
+        hints = get_type_hints(cls, include_extras=True)
+        return {field.name: check_for(hints[field.name]) for field in dataclasses.fields(cls)}
 
     def _identity(self) -> tuple[Any, ...]:
         values = self.parameters.values()
@@ -230,13 +237,6 @@ def shared_fields(learner: Any) -> list[str]:
     """The `Shared` fields of a learner's state."""
     fields = fields_of(learner.State) if isinstance(learner, Rule) else {}
     return [name for name, field in fields.items() if field is SHARED]
-
-
-@functools.cache
-def _checks(kind: Any) -> dict[str, Check | None]:
-    """Each parameter of a class of rule, with its check."""
-    hints = get_type_hints(kind, include_extras=True)
-    return {field.name: check_for(hints[field.name]) for field in dataclasses.fields(kind)}
 
 
 def _shown(value: Any) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from congestion_env import checks
 from congestion_env.engine.run import Run
+from congestion_env.plots import network
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,7 +22,7 @@ def plot_run(run: Run) -> "Figure":
     game, history, summary = run.game, run.history, run.summary
     figure = Figure(figsize=(11, 7), layout="constrained")
     figure.suptitle(f"{summary['learner']} on {game.name}", parse_math=False)
-    (flows, network), (costs, regret) = figure.subplots(2, 2)
+    (flows, roads), (costs, regret) = figure.subplots(2, 2)
     rounds, shares = history["round"], run.link_loads / game.total_demand
 
     for link in np.sort(np.argsort(-shares.var(axis=0), kind="stable")[:_LINKS_SHOWN]):
@@ -30,8 +31,8 @@ def plot_run(run: Run) -> "Figure":
     flows.legend(markerscale=5, loc="upper right")
 
     loads = summary.get("mean_link_flows", run.link_loads.mean(axis=0))
-    network.draw(network, game, loads, game.costs(loads))
-    network.set_title("Mean load (width)")
+    network.draw(roads, game, loads, game.costs(loads))
+    roads.set_title("Mean load (width)")
 
     if summary.get("cost_ratio") is None:
         costs.plot(rounds, history["social_cost"], ".", markersize=2)

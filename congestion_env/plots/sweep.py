@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LINES = {"lyapunov": "Lyapunov exponent", "regret": "regret", "cost_ratio": "cost ratio"}
-# Periods up to 8 have a colour each; then come longer ones, chaos, and the undecided.
-_PHASES = [*map(str, range(1, 9)), "longer", "chaotic", "undecided"]
+# Periods up to 8 have a colour each; then come longer ones, chaos, and all other verdicts.
+_PHASES = [*map(str, range(1, 9)), "longer", "chaotic", "other"]
+_SETTLED = ("converged", "periodic")
 _COLOURS = [
     "#f7f7f7",
     "#56b4e9",
@@ -50,11 +51,8 @@ def plot_sweep(table: "pd.DataFrame") -> "Figure":
         cells = table.drop_duplicates(varied).assign(
             chaotic=lambda t: t.get("verdict") == "chaotic"
         )
-        cells["period"] = (
-            cells["period"].mask(cells["verdict"] == "undecided")
-            if "verdict" in cells
-            else cells["period"]
-        )
+        if "verdict" in cells:  # a lull, or rest at an unstable point, has a period too
+            cells["period"] = cells["period"].where(cells["verdict"].isin(_SETTLED))
         periods, chaotic = (
             cells.pivot(index=varied[1], columns=varied[0], values=v) for v in ("period", "chaotic")
         )

@@ -24,7 +24,7 @@ from congestion_env.rules import (
 
 SMOOTH = {
     "arithmetic": lambda x, y: (1 - x * y) / (2 + y) - -x + 3 * np.square(x) + x * x - y * x,
-    "powers": lambda x, y: x**3 + y**-1.5 + y**x + 2**x + abs(x) ** 0.3 + x**0,
+    "powers": lambda x, y: x**3 + y**-1.5 + y**x + 2**x + (abs(x) + 0.1) ** 0.3 + x**0,
     "logarithms": lambda x, y: np.exp(x) * np.log(y) + np.log1p(1e-9 * x) * 1e9 + np.sqrt(y),
     "kinks": lambda x, y: (
         np.maximum(x, y)

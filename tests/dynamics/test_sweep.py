@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from tests.learning.test_plugins import EXAMPLE
 
 import congestion_env as ce
 from experiments.examples.my_learner import MyLearner
 from learners import EXP3, AdaWeight, EquilibriumPlay, Hedge, MirrorDescent
 from tests.cli.test_commands import congestion
 from tests.engine.test_run import PlainHedge
+from tests.learning.test_plugins import EXAMPLE
 
 FIGURES = [
     "regret",

@@ -115,7 +115,8 @@ class ImplicitLoading(Loading):
         return np.array([self.timeline.game.links])
 
     def _agent_weights(self) -> Floats:
-        return self.by_copy(self.demands.by_pair).sum(axis=1)[None]
+        total: Floats = self.by_copy(self.demands.by_pair).sum(axis=1)
+        return total[None, :]
 
     def _rows_told(self, batch: Batch) -> tuple[int, int]:
         return batch.routes, 0

@@ -107,7 +107,7 @@ class ListedLoading(Loading):
         contents = self.agents.copies, tree, self.conditions.table
         return kernel_step(Stage.TRAVEL, _travel, contents, refuse=self._refusal())
 
-    def _packed(self, values: NDArray[Any]) -> Any:
+    def _packed(self, values: NDArray[Any]) -> NDArray[Any]:
         """Values of [route of the route set, copy or 1] as a packed array."""
         first, parts = self.timeline.routes.flat.first_route[self.pairs], []
         spread = np.broadcast_to(values, (len(values), self.layout.copies))

@@ -35,7 +35,7 @@ class History(NamedTuple):
         rounds, links = plan.end - plan.burn_in, system.timeline.game.links
         rows = min(rounds, plan.history)
         checks.count("the history's rounds × links", rows * links, most=MAX_ENTRIES)
-        # Evenly spaced rounds could fall in step with a cycle and hide it, so each is moved a little.
+        # Evenly spaced rounds could fall in step with a cycle and hide it, so each is moved a bit.
         order, spacing = np.arange(rows), rounds // rows
         moved = (order * (5**0.5 - 1) / 2 % 1 * min(spacing, 16)).astype(np.int64)
         back = order * spacing + order * (rounds % rows) // rows + moved

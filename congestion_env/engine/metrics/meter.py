@@ -90,7 +90,7 @@ class Meter(Programmed):
         yield self.totals
         if Regrets in needed and system.loading.by_link:
             needed.add(Payments)
-        yield from (kind.new(system) for kind in (Regrets, Payments, Moves) if kind in needed)  # type: ignore[attr-defined]
+        yield from (kind.new(system) for kind in (Regrets, Payments, Moves) if kind in needed)
         if Motion in needed:
             yield Motion.new(system, verdict.STRETCHES if "verdict" in self.names else 2)
         if Recent in needed or plan.samples:
@@ -164,7 +164,7 @@ class Meter(Programmed):
 
     def bounds(self) -> dict[str, Floats]:
         """Limits on those of an atomic game's ratios to the optimum that are not known."""
-        found = {}
+        found: dict[str, Floats] = {}
         for name, short in (("cost_ratio", "cost_ratio"), ("price_of_anarchy", "anarchy")):
             atomic = self.system.timeline.game.atomic
             if atomic and name in self.names and np.isnan(getattr(self, name)()).any():
@@ -255,9 +255,8 @@ class Meter(Programmed):
 
     def attractor(self, link: int) -> Floats:
         """A link's load in the plan's samples, as a share of total demand, [copy, round]."""
-        return (
-            self.parts[Recent].last(self.plan.samples, self._stop, self._copies)[:, link].T.copy()
-        )  # type: ignore[no-any-return]
+        shares: Floats = self.parts[Recent].last(self.plan.samples, self._stop, self._copies)
+        return shares[:, link].T.copy()
 
     def agent_demands(self) -> Floats:
         """Each agent's demand, summed over the rounds, [copy, agent]."""
@@ -272,11 +271,13 @@ class Meter(Programmed):
 
     def agent_costs(self) -> Floats:
         """Each agent's mean cost, tolls included, per unit of its demand, [copy, agent]."""
-        return self.system.layout.unpack_row(self.parts[Payments].paid) / self.agent_demands()
+        paid: Floats = self.system.layout.unpack_row(self.parts[Payments].paid)
+        return paid / self.agent_demands()
 
     def agent_switching(self) -> Floats:
         """The mean share of each agent's demand that changed route, [copy, agent]."""
-        return self.system.layout.unpack_row(self.parts[Moves].moved) / max(1, self.rounds - 1)
+        moved: Floats = self.system.layout.unpack_row(self.parts[Moves].moved)
+        return moved / max(1, self.rounds - 1)
 
     @property
     def _stop(self) -> int:

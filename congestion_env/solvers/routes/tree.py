@@ -4,7 +4,7 @@ Routes that start alike share nodes, so both passes touch far fewer entries than
 Arrays may hold several independent copies side by side, the copy innermost.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,8 +71,8 @@ def _insert(
 
 
 @inline
-def at(index: int, copies: int, copy: int) -> np.uint64:
-    """Where entry ``index`` of a copy is."""
+def at(index: int, copies: int, copy: int) -> Any:
+    """Where entry ``index`` of a copy is. Being unsigned, it is not tested for wrap-around."""
     return np.uint64(index * copies + copy)
 
 

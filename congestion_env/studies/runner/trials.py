@@ -67,7 +67,7 @@ class Trial(NamedTuple):
 
 
 def tasks(trials: Sequence[Trial], jobs: int) -> list[list[Trial]]:
-    """The trials that share a training, which are slow, and then those to be played side by side."""
+    """The trials that share a training, which are slow, and then those to play side by side."""
     trained: dict[tuple[str, str, int], list[Trial]] = {}
     alike: dict[tuple[str, str], list[Trial]] = {}
     for trial in trials:
@@ -84,7 +84,7 @@ def tasks(trials: Sequence[Trial], jobs: int) -> list[list[Trial]]:
 
 
 def _side_by_side(trial: Trial) -> int:
-    """How many seeds to play at once. A NumPy learner's bits could depend on that, so it plays one."""
+    """How many seeds to play at once: one for a NumPy learner, whose bits could depend on it."""
     timeline, given = trial.venue.timeline, trial.venue.conditions
     nodes = loading_for(timeline.game).nodes(timeline)
     work = (given["rounds"] + given["burn_in"]) * max(nodes, timeline.game.agents)

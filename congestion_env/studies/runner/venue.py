@@ -124,7 +124,8 @@ class Venues:
         scenario = (
             checks.call_with(Scenario, given.scenario, "scenario") if given.scenario else None
         )
-        config = RunConfig(**{key: getattr(given, key) for key in OPTIONS} | {"scenario": scenario})
+        options = {key: getattr(given, key) for key in OPTIONS if key != "scenario"}
+        config = RunConfig(scenario=scenario, **options)
         first = checks.count("burn_in", given.burn_in, least=0)
         rounds, metrics = checks.count("rounds", given.rounds), checked_metrics(given.metrics)
         share = checks.number("share", given.share, positive=True, below=1) if others else 1.0

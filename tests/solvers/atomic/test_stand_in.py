@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 import congestion_env as ce
-from congestion_env.atomic import enumeration
 from congestion_env.cli import main
+from congestion_env.solvers.atomic import enumeration
 from learners import Hedge
 
 FORTY = {"slopes": [1.0] * 40, "players": 12}
