@@ -67,7 +67,7 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
         elif language == "sh":
             for line in block.replace("\\\n", " ").splitlines():
                 run_line(line)
-        else:
+        elif language == "toml":
             assert tomllib.loads(block)
             if named := re.match(r"# (\S+\.toml)", block):
                 Path(named[1]).write_text(block, "utf-8")

@@ -94,10 +94,11 @@ def test_small_players_keep_a_cost_ratio_through_thousands_of_phases():
 def test_a_run_whose_optimum_is_unknown_carries_bounds_instead(demand):
     summary = stay(heavy_players(), rounds=40, scenario=ce.Scenario(demand=demand)).summary
     assert (summary["cost_ratio"], summary["price_of_anarchy"]) == (None, None)
-    limits = [summary[f"{name}_at_least"] for name in ("cost_ratio", "anarchy")]
-    assert limits == pytest.approx([1, 1])
+    assert summary["cost_ratio_at_least"] == pytest.approx(1)
     assert summary["cost_ratio_at_most"] == pytest.approx(650 / (78**2 / 40))
-    assert summary["anarchy_at_most"] == pytest.approx((3 + 5**0.5) / 2)
+    # A game that changes in the measured rounds has no price of anarchy to bound.
+    limits = [summary.get(f"anarchy_at_{end}") for end in ("least", "most")]
+    assert limits == (pytest.approx([1, (3 + 5**0.5) / 2]) if demand is None else [None, None])
 
 
 def test_sweeps_studies_wrappers_and_commands_share_the_exact_optimum():
