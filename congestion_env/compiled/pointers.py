@@ -58,6 +58,24 @@ def view(typing_context: Any, array: Any, start: Any, shape: Any) -> Any:
 
 
 @_intrinsic
+def move_four(typing_context: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
+    """Copy four entries between flat positions of contiguous arrays in one move, unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        four = ir.VectorType(context.get_data_type(source.dtype), 4).as_pointer()
+        here, there = (
+            builder.bitcast(
+                builder.gep(context.make_array(kind)(context, builder, array).data, [at]), four
+            )
+            for kind, array, at in ((source, *values[:2]), (target, *values[2:]))
+        )
+        builder.store(builder.load(here, align=1), there, align=1)
+        return context.get_dummy_value()
+
+    return types.none(source, types.intp, target, types.intp), generate
+
+
+@_intrinsic
 def bit_cast(typing_context: Any, value: Any) -> Any:
     """The bits of a float64 as an int64, or those of an integer as a float64."""
     target = types.int64 if value == types.float64 else types.float64

@@ -62,6 +62,15 @@ def bell(key: np.uint64, round: int, purpose: int) -> float:
 
 
 @allocating_kernel
+def bells(keys: Keys, round: int, purpose: int) -> Floats:
+    """`bell` for each key."""
+    drawn = np.empty(keys.size)
+    for agent in range(keys.size):
+        drawn[agent] = bell(keys[agent], round, purpose)
+    return drawn
+
+
+@allocating_kernel
 def draws(keys: Keys, rows: int, round: int, purpose: int) -> Floats:
     """`uniform` for ``rows`` consecutive purposes, [row, agent]."""
     drawn = np.empty((rows, keys.size))

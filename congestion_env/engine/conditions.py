@@ -1,8 +1,9 @@
-"""Keeping the demand and the cost tables of a run in step with its timeline."""
+"""Keeping the demand and the cost tables of a run in step with its schedules."""
 
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import cached_property
+from itertools import cycle
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -11,8 +12,8 @@ from congestion_env.arrays import Floats, Ints
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, kernel, step_kernel
 from congestion_env.compiled.program import Programmed
+from congestion_env.engine.schedule import Schedules
 from congestion_env.engine.stages import Stage, Step, kernel_step
-from congestion_env.engine.timeline import Timeline
 from congestion_env.games.cost_table import CostTable, all_costs
 from congestion_env.games.link_costs import LinkCosts
 from congestion_env.games.scenario import Track
@@ -26,6 +27,7 @@ class Scaled(NamedTuple):
     live: Floats
     normal: Floats
     pair: Ints
+    schedule: Ints
 
 
 class _Restated(NamedTuple):
@@ -36,8 +38,9 @@ class _Restated(NamedTuple):
 
 
 class _Parts(NamedTuple):
-    tracks: tuple[Track, Track, Track, Track]
-    phases: Ints  # [track]: the one in force
+    tracks: tuple[Track, ...]
+    edges: Ints  # as in `Schedules`
+    phases: Ints  # [track, schedule]: the one in force
     weights: tuple[Scaled, ...]
     pair_demand: Floats  # [pair, copy]
     demand: Floats  # [copy]: the total
@@ -59,69 +62,77 @@ class Conditions(Programmed):
 
     def __init__(
         self,
-        timeline: Timeline,
+        schedules: Schedules,
         costs: Sequence[LinkCosts],
         pair_demand: Floats,
         weights: tuple[Scaled, ...],
     ) -> None:
-        self.timeline, self.costs, self._weights = timeline, costs, weights
+        self.schedules, self.costs, self._weights = schedules, costs, weights
         self._pair_demand, self._copies = pair_demand, pair_demand.shape[1]
         self.demand = self._normal_demand()
-        self._phases = np.zeros(4, np.int64)
-        self._own_tolls = np.zeros((timeline.game.links * timeline.tolled, self._copies))
+        self._phases = schedules.edges[:, :-1].copy()
+        self._own_tolls = np.zeros(schedules.game.links * schedules.tolled * self._copies)
 
     @property
     def table(self) -> CostTable:
         """The costs that agents pay, tolls included, [link, copy]."""
         return self._parts.contents.paid.live
 
+    @property
+    def real_table(self) -> CostTable:
+        """Those without tolls."""
+        return self._parts.contents.real.live
+
     def reset(self) -> None:
         """Go back to the conditions of the first round."""
-        if not self.timeline.static:
-            self._phases[:], self._own_tolls[:] = 0, 0.0
+        if not self.schedules.static:
+            self._phases[:], self._own_tolls[:] = self.schedules.edges[:, :-1], 0.0
             _apply(self._parts, True, True)
 
     def set_tolls(self, tolls: Floats) -> None:
-        """Add these tolls from now on, [link, copy]. The timeline must be a tolled one."""
-        self._own_tolls[:] = tolls
+        """Add these tolls from now on, [link, copy]. The schedules must be tolled."""
+        self._own_tolls[:] = tolls.ravel()
         _apply(self._parts, False, True)
 
     def steps(self, loads: Floats, real_costs: Floats, frozen: bool = False) -> list[Step]:
         """Those that bring in each round's conditions, and find what it cost without tolls."""
         parts, steps = self._parts.contents, []
-        if not (frozen or self.timeline.steady):
+        if self.schedules.changes.size and not frozen:
             steps.append(kernel_step(Stage.BEGIN, _enter, parts))
-        if self.timeline.tolled:
+        if self.schedules.tolled:
             steps.append(kernel_step(Stage.TRAVEL, _untolled, (parts.real.live, loads, real_costs)))
         return steps
 
     def refuse(self, loads: Floats, link_costs: Floats) -> NoReturn:
         """Raise the reason why a kernel met a cost that is not finite."""
         copy = int(np.isfinite(link_costs).reshape(-1, self._copies).all(axis=0).argmin())
-        self._as_paid()[copy % len(self.costs)].refuse(loads[copy :: self._copies])
+        paid = self._as_paid()
+        paid[copy % len(paid)].refuse(loads[copy :: self._copies])
 
     def _normal_demand(self) -> Floats:
         total: Floats = np.ascontiguousarray(self._pair_demand.T).sum(axis=1)
         return total
 
     def _as_paid(self) -> Sequence[LinkCosts]:
-        return (
-            [each.marginal for each in self.costs] if self.timeline.marginal_tolls else self.costs
-        )
+        marginal = [each.marginal_tolls for each in self.schedules.each]
+        if not any(marginal):
+            return self.costs
+        both = zip(cycle(self.costs), cycle(marginal), range(self._copies))
+        return [each.marginal if tolled else each for each, tolled, _ in both]
 
     @cached_property
     def _parts(self) -> Bundle[_Parts]:
         """Tables may hold addresses, so a copy in another process makes its own."""
-        timeline = self.timeline
+        schedules, as_paid = self.schedules, self._as_paid()
         real = side_by_side(self.costs, self._copies)
-        paid = side_by_side(self._as_paid(), self._copies) if timeline.marginal_tolls else real
-        tables = (_Restated(t if timeline.static else deepcopy(t), t) for t in (paid, real))
-        tracks = timeline.demand, timeline.capacity, timeline.extra_costs, timeline.tolls
+        paid = real if as_paid is self.costs else side_by_side(as_paid, self._copies)
+        tables = (_Restated(t if schedules.static else deepcopy(t), t) for t in (paid, real))
+        tracks = schedules.tracks, schedules.edges
         demands = self._pair_demand, self.demand
         bundle = Bundle(
-            _Parts(tracks, self._phases, self._weights, *demands, self._own_tolls, *tables)
+            _Parts(*tracks, self._phases, self._weights, *demands, self._own_tolls, *tables)
         )
-        if not timeline.static:
+        if not schedules.static:
             _apply(bundle, True, True)
         return bundle
 
@@ -159,9 +170,16 @@ def side_by_side(costs: Sequence[LinkCosts], copies: int) -> CostTable:
 
 
 @inline
-def _now(parts: _Parts, track: int, index: int) -> float:
+def _now(parts: _Parts, track: int, index: int, schedule: int) -> float:
     values = parts.tracks[track].values
-    return float(values[parts.phases[track], index if values.shape[1] > 1 else 0])
+    return float(values[parts.phases[track, schedule], index if values.shape[1] > 1 else 0])
+
+
+@inline
+def _stretch(parts: _Parts, link: int, schedule: int) -> float:
+    """A closed link carries nothing, and keeps its normal cost."""
+    capacity = _now(parts, _CAPACITY, link, schedule)
+    return capacity if capacity else 1.0
 
 
 @step_kernel
@@ -169,10 +187,12 @@ def _enter(bundle: Bundle[_Parts], round: int, _: int) -> None:
     parts = bundle.contents
     demand = costs = False
     for track in range(4):
-        starts, coming = parts.tracks[track].starts, parts.phases[track] + 1
-        if coming < starts.size and starts[coming] <= round:
-            parts.phases[track] = coming
-            demand, costs = demand or track == _DEMAND, costs or track != _DEMAND
+        starts = parts.tracks[track].starts
+        for schedule in range(parts.phases.shape[1]):
+            coming = parts.phases[track, schedule] + 1
+            if coming < parts.edges[track, schedule + 1] and starts[coming] <= round:
+                parts.phases[track, schedule] = coming
+                demand, costs = demand or track == _DEMAND, costs or track != _DEMAND
     if demand or costs:
         _apply(bundle, demand, costs)
 
@@ -181,30 +201,35 @@ def _enter(bundle: Bundle[_Parts], round: int, _: int) -> None:
 def _apply(bundle: Bundle[_Parts], demand: bool, costs: bool) -> None:
     """Bring the weights, or the cost tables, up to date."""
     parts = bundle.contents
-    copies = parts.demand.size
+    copies, schedules = parts.demand.size, parts.phases.shape[1]
+    span = copies // schedules  # the copies of one schedule
     if demand:
-        for live, normal, pair in parts.weights:
+        for live, normal, pair, own in parts.weights:
             for index in range(live.size):
-                live[index] = normal[index] * _now(parts, _DEMAND, pair[index])
+                live[index] = normal[index] * _now(parts, _DEMAND, pair[index], own[index])
         for copy in range(copies):
-            total = 0.0
+            total, schedule = 0.0, copy // span
             for index in range(len(parts.pair_demand)):
-                total += parts.pair_demand[index, copy] * _now(parts, _DEMAND, index)
+                total += parts.pair_demand[index, copy] * _now(parts, _DEMAND, index, schedule)
             parts.demand[copy] = total
     for (table, usual), tolled in ((parts.paid, True), (parts.real, False)):
         for link in range(table.quartic.shape[1] // copies if costs else 0):
-            factor, shrink = 1.0, 1 / _now(parts, _CAPACITY, link)
-            added = _now(parts, _EXTRA, link) + tolled * _now(parts, _TOLLS, link)
-            for degree in range(len(table.quartic)):
-                for entry in range(link * copies, (link + 1) * copies):
-                    table.quartic[degree, entry] = usual.quartic[degree, entry] * factor
-                factor *= shrink
-            for copy in range(copies):
-                own = parts.own_tolls[link, copy] if tolled and len(parts.own_tolls) else 0.0
-                table.quartic[0, link * copies + copy] += added + own
+            for schedule in range(schedules):
+                first = link * copies + schedule * span
+                factor, shrink = 1.0, 1 / _stretch(parts, link, schedule)
+                added = _now(parts, _EXTRA, link, schedule)
+                added += tolled * _now(parts, _TOLLS, link, schedule)
+                for degree in range(len(table.quartic)):
+                    for entry in range(first, first + span):
+                        table.quartic[degree, entry] = usual.quartic[degree, entry] * factor
+                    factor *= shrink
+                for entry in range(first, first + span):
+                    toll = parts.own_tolls[entry] if tolled and parts.own_tolls.size else 0.0
+                    table.quartic[0, entry] += added + toll
         for index in range(table.terms.size if costs else 0):
             term = usual.terms[index]
-            table.terms[index].unit = term.unit * _now(parts, _CAPACITY, term.link // copies)
+            link, copy = divmod(term.link, copies)
+            table.terms[index].unit = term.unit * _stretch(parts, link, copy // span)
 
 
 @step_kernel

@@ -10,6 +10,7 @@ import numpy as np
 from congestion_env import checks
 from congestion_env.arrays import Floats, Keys, snapshot
 from congestion_env.engine.layout import in_odd_lines
+from congestion_env.engine.timeline import Timeline
 from congestion_env.games.game import Game
 from congestion_env.games.link_costs import LinkCosts
 from congestion_env.games.scenario import Scenario
@@ -85,7 +86,8 @@ class Copies(NamedTuple):
     Attributes:
         learners: Each group's learner by name, with its defaults worked out. Between copies they
             may differ in numbers alone. None stands for agents who are steered from outside.
-        starts, costs, demands: In place of the run's and the game's own.
+        starts, costs, demands, timelines: In place of the run's and the game's own. The
+            timelines share one route set.
     """
 
     seeds: Keys
@@ -93,6 +95,7 @@ class Copies(NamedTuple):
     starts: Sequence[Any] | None = None
     costs: Sequence[LinkCosts] | None = None
     demands: Demands | None = None
+    timelines: Sequence[Timeline] | None = None
 
 
 def copies_at_once(game: Game, nodes: int) -> int:

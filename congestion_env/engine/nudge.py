@@ -17,9 +17,10 @@ from congestion_env.engine.stages import Stage, Step, kernel_step
 
 
 class Nudge(NamedTuple):
-    """``amounts`` are added in the first of these ``rounds``, taken off in the next, and so on."""
+    """``amounts`` are added in these ``rounds``, each time with a sign."""
 
     rounds: Ints
+    signs: Floats  # [round, copy or 1]
     amounts: Floats  # packed, [route, column]
     passed: Ints  # [1]: how many of the rounds are over
 
@@ -33,23 +34,24 @@ def link_errors(seeds: Keys, links: int) -> Floats:
     return 2 * draws(agent_keys(seeds, 1)[0], links, 0, NUDGE) - 1
 
 
-def new_nudge(rounds: Ints, amounts: Floats) -> Nudge:
+def new_nudge(rounds: Ints, signs: Floats, amounts: Floats) -> Nudge:
     """A nudge that has yet to act."""
-    return Nudge(rounds, amounts, np.zeros(1, np.int64))
+    return Nudge(rounds, signs, amounts, np.zeros(1, np.int64))
 
 
 @step_kernel
 def _nudge(bundle: Bundle[tuple[AgentArrays, Heard, Nudge]], round: int, index: int) -> None:
-    agents, heard, (rounds, amounts, passed) = bundle.contents
+    agents, heard, (rounds, signs, amounts, passed) = bundle.contents
     while passed[0] < rounds.size and rounds[passed[0]] < round:
         passed[0] += 1
     if passed[0] < rounds.size and rounds[passed[0]] == round:
-        block, sign = block_at(agents, index), 1 - 2 * (passed[0] % 2)
+        block = block_at(agents, index)
         costs = rows_of(agents.costs, agents.blocks[index].costs, block)
         own, shares = by_route(amounts, block), by_route(heard.shares, block)
         paid = by_column(heard.paid, block)
         for route in range(block.routes):
             for column in range(block.columns):
+                sign = signs[passed[0], column % signs.shape[1]]
                 paid[column] += sign * own[route, column] * shares[route, column]
                 if len(costs):
                     costs[route, column] += sign * own[route, column]

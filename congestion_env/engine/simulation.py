@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from congestion_env.arrays import Floats, Ints, Keys
+from congestion_env.arrays import Keys
 from congestion_env.compiled.program import Program, Programmed
 from congestion_env.engine.config import Copies, RunConfig, seeds_of
 from congestion_env.engine.metrics.meter import Meter
@@ -63,16 +63,11 @@ class Simulation(Programmed):
         If an action is out of range, play nothing and return its position; otherwise return -1.
         """
         assert self.steering, "no agent is steered"
-        self._open_routes()
         refused = self.steering.take(actions)
         if refused < 0:
             self.run(1)
+            self.steering.look_ahead()
         return refused
-
-    def reports(self) -> tuple[Floats, Ints]:
-        """What the steered agents were told, as `Steering.reports` gives it."""
-        assert self.steering, "no agent is steered"
-        return self.steering.reports()
 
     def run_in_slices(self, rounds: int, progress: Callable[[int], None] | None = None) -> None:
         """`run`, returning to Python often to tell ``progress`` how many rounds are done."""
@@ -94,10 +89,10 @@ class Simulation(Programmed):
         self.system.reset(seeds, horizon)
         self.meter.clear()
         if self.steering:
-            self.steering.reset()
+            self.steering.look_ahead()
 
     def _open_routes(self) -> None:
-        if self.system.open_routes():
+        if self.system.open_routes() and (self.system.loading.by_link or self.meter.following()):
             self.meter.open_routes()
             for name in ("_measured", "_unmeasured"):
                 vars(self).pop(name, None)
@@ -105,16 +100,17 @@ class Simulation(Programmed):
     @cached_property
     def _measured(self) -> Program:
         steps = [*self.meter.following(), *self.meter.reading()]
-        return self._program(steps, self.meter.needs_all_costs)
+        return self._program(steps, self.meter.needs_all_costs, self.meter.needs_costs)
 
     @cached_property
     def _unmeasured(self) -> Program:
-        return self._program(self.meter.following(), False)
+        return self._program(self.meter.following(), False, False)
 
-    def _program(self, steps: Iterable[Step], in_full: bool) -> Program:
-        return self.system.program(
-            [*steps, *(self.steering.steps() if self.steering else ())], in_full
-        )
+    def _program(self, steps: Iterable[Step], in_full: bool, priced: bool) -> Program:
+        if not (steering := self.steering):
+            return self.system.program(steps, in_full)
+        unpriced = 0 if priced else steering.unpriced
+        return self.system.program([*steps, *steering.steps()], in_full, unpriced=unpriced)
 
 
 def system_for(

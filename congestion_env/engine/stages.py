@@ -33,6 +33,11 @@ class Step(NamedTuple):
     call: Call
     blocks: Ints | None = None
 
+    def without(self, first: int, of: int) -> "Step":
+        """This step, but not for the ``first`` of so many blocks."""
+        blocks = np.arange(of) if self.blocks is None else self.blocks
+        return self._replace(blocks=blocks[blocks >= first]) if first else self
+
 
 def kernel_step(
     stage: Stage,

@@ -39,6 +39,7 @@ def start_shares(
     if offered is None:
         weights /= _sums(weights)
         return weights
+    weights = np.where(_sums(weights * offered) > 0, weights, 1.0)
     return np.where(offered, weights / _sums(weights * offered), 1 / offered.sum(axis=0))
 
 

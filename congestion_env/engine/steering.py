@@ -1,8 +1,6 @@
 """Agents who are steered from outside: their actions go in, and reports come out.
 
-A report is what an agent is told after a round: its mask (R), the shares or route that it played
-(R), its cost (1), and then its routes' costs (R) or, under semi-bandit feedback, its pair's link
-costs. R is the most routes that any agent has. Under bandit feedback it ends with the cost.
+A seat is a steered agent, and R is the most routes that any agent has.
 """
 
 from functools import cached_property
@@ -10,191 +8,251 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, Ints, offsets
+from congestion_env.arrays import Bools, Floats, Indices, Ints, Records, aligned_zeros, records
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, kernel, step_kernel
+from congestion_env.compiled.pointers import view
 from congestion_env.compiled.program import Programmed
-from congestion_env.engine.agents import AgentArrays, Heard, block_at, by_column, by_route, rows_of
+from congestion_env.engine.agents import (
+    AgentArrays,
+    Heard,
+    block_at,
+    by_column,
+    by_route,
+    rows_of,
+    width,
+)
+from congestion_env.engine.loadings.listed import ListedLoading
 from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.engine.system import System
+from congestion_env.engine.timeline import Timeline
+from congestion_env.learning.contract import ROUTE_COSTS
+
+# Arrays of [copy, seat] are crossed in strips of this many copies: a cache line of the engine's.
+STRIP = 8
 
 
-class _Parts(NamedTuple):
+class Reports(NamedTuple):
+    """What agents are told after a round, a column for each report. Until then, all is 0."""
+
+    mask: Bools  # [R, report]: the routes that are open in the coming round
+    played: Floats  # [R, report]: the shares, or the route
+    paid: Floats  # [report]
+    costs: Floats  # [route, or link under semi-bandit feedback, report]; none under bandit feedback
+    of_routes: int  # 1 if those are the routes'
+
+
+class _Seats(NamedTuple):
     agents: AgentArrays
-    heard: Heard
-    blocks: int  # the steered agents' come first
-    most: int
-    delay: int
-    slot: Ints  # [column]: its position in arrays of [copy, steered agent]
-    # Without noise or delay, players of a cohort who took the same route share a report.
-    situation: Ints  # [column]
-    by_route: int  # 1 if the route is to be added to that
-    coming: Bools  # the routes that are open in the coming round, as in `AgentArrays.open`
-    reports: Floats  # [report, entry]
-    used: Ints  # [1]: how many of them there are
-    report_of_situation: Ints
-    report_of_slot: Ints
+    seats: Records
+    masks: Bools  # [pair, route, copy or 1], for the coming round
+    owners: Indices  # [copy, seat]: each one's report
+    per_route: int  # how far apart the reports of a seat's routes are; 0 if it has one of its own
 
 
 class Steering(Programmed):
-    """The ``steered`` agents of a system, who must be its first group, and reports of ``size``."""
+    """The ``steered`` agents of a system, who must be its first group.
 
-    def __init__(self, system: System, steered: Ints, size: int) -> None:
-        self._system, game, layout = system, system.timeline.game, system.layout
-        counts, copy = system.timeline.routes.counts, np.arange(layout.copies)
-        seat = np.zeros((game.agents, 1), np.int64)
-        seat[steered, 0] = np.arange(steered.size)
-        situation, situations = seat, steered.size
-        if shared := game.atomic and not system.relay:
-            starts = offsets(counts[game.cohorts.pair])
-            situation, situations = np.repeat(starts[:-1], game.cohorts.size)[:, None], starts[-1]
-        self._arrays = _Parts(
-            system.agents,
-            system.heard,
-            blocks=int((layout.group == 0).sum()),
-            most=int(counts.max()),
-            delay=system.config.delay,
-            slot=layout.pack_row(seat + steered.size * copy),
-            situation=layout.pack_row(situation + situations * copy),
-            by_route=int(shared),
-            coming=system.agents.open.copy(),
-            reports=np.zeros((min(situations, steered.size) * layout.copies, size)),
-            used=np.zeros(1, np.int64),
-            report_of_situation=np.empty(situations * layout.copies, np.int64),
-            report_of_slot=np.empty(steered.size * layout.copies, np.int64),
+    Where they outnumber their situations, and no noise or delay tells them apart, there is a
+    report for each situation, and the agents themselves need no pricing.
+
+    Args:
+        contributions: Whether to find what each adds to social cost.
+
+    Attributes:
+        masks: Which routes each pair has in the coming round, [pair, route, copy or 1].
+        masks_until: The round in which they next change.
+        owners: Each seat's report, [copy, seat].
+        pairs: Each report's pair.
+        tabled: Whether the reports are of situations. Only their costs then change.
+    """
+
+    def __init__(self, system: System, steered: Ints, contributions: bool = False) -> None:
+        layout, loading, agents = system.layout, system.loading, system.agents
+        assert isinstance(loading, ListedLoading)
+        self._system, self._loading, self.places = system, loading, layout.places[steered]
+        self._blocks, copy = np.flatnonzero(layout.group == 0), np.arange(layout.copies)
+        model, counts = loading.models[0], system.timeline.routes.counts
+        most, pairs = int(counts.max()), loading.pairs[steered]
+        alike = model in ("full", "bandit") and not (system.relay or agents.open.size)
+        table = loading.situations(steered) if alike else None
+        if table:
+            self.pairs, report = table.pair.repeat(copy.size), table.first * copy.size
+            self._played = np.eye(most).take(table.route.repeat(copy.size), axis=1)
+            self._told = table.costs
+        else:
+            size, report = layout.column_starts[self._blocks.size], self.places
+            self.pairs = layout.pack_row(loading.pairs)[:size]
+            self._played = np.zeros((most, size))
+            self._told = np.zeros((costs_told(system.timeline, model) + 1, size))
+        self._mask, self._copy = np.zeros(self._played.shape, bool), np.zeros_like(self.pairs)
+        self._copy[np.unique(report)[:, None] + copy] = copy
+        self.tabled, self.owners = bool(table), (report + copy[:, None]).astype(np.uint32)
+        self.masks, self._masks_from, self.masks_until = loading.offered(system.first), 0, 0
+        entry, stride = (each[steered] for each in layout.entries())
+        seats = records(
+            place=self.places,
+            entry=entry,
+            stride=stride,
+            routes=counts[pairs],
+            pair=pairs,
+            report=report,
         )
-        self.reset()
+        self._arrays = _Seats(agents, seats, self.masks, self.owners, copy.size * self.tabled)
+        self._added = aligned_zeros(agents.paid.size * contributions)
+        self.look_ahead()
 
-    def reset(self) -> None:
-        """Report nothing but the masks."""
-        self._system.agents.route[:], self._arrays.coming[:] = 0, self._system.agents.open
-        _report_nothing(self._parts)
+    @property
+    def reports(self) -> Reports:
+        """Views of the last round's."""
+        model = self._loading.models[0]
+        costs = self._told[: costs_told(self._system.timeline, model)]
+        return Reports(self._mask, self._played, self._told[-1], costs, int(model in ROUTE_COSTS))
+
+    @property
+    def unpriced(self) -> int:
+        """How many of the system's first blocks need no costs for the reports' sake."""
+        return self._blocks.size * self.tabled
 
     def take(self, actions: Any) -> int:
-        """Set each slot's route, or its weights as [slot, route]. Returns a bad one's slot, or -1.
+        """Set routes as [copy, seat], or weights as [copy, seat, route].
 
-        A route that an agent lacks wraps round to one that it has. All zeros mean uniform.
+        A route that an agent lacks wraps round to one that it has, and all zeros mean uniform.
+        Returns -1, or else the flat position of a bad action, having set nothing.
         """
-        system = self._system
-        if system.round + 1 == system.next_opening:
-            self._arrays.coming[:] = system.loading.open_in(system.next_opening)
-        return int((_take_routes if actions.ndim == 1 else _take_weights)(self._parts, actions))
+        return int((_take_routes if actions.ndim == 2 else _take_weights)(self._parts, actions))
 
     def steps(self) -> list[Step]:
-        """The step that writes the reports."""
-        return [kernel_step(Stage.HEAR, _report, self._arrays, np.arange(self._arrays.blocks))]
+        """Those that write the reports."""
+        system, steps = self._system, []
+        if not self.tabled:
+            contents = system.agents, system.heard, self.reports, system.first + system.config.delay
+            steps.append(kernel_step(Stage.HEAR, _report, contents, self._blocks))
+        if self._added.size:
+            steps += self._loading.contributing(self._added, self._blocks)
+        return steps
 
-    def reports(self) -> tuple[Floats, Ints]:
-        """The distinct reports, and which is each slot's. Both hold until the next round."""
-        return self._arrays.reports[: self._arrays.used[0]], self._arrays.report_of_slot
+    def look_ahead(self) -> None:
+        """Bring the masks up to the coming round."""
+        round = self._system.round
+        if not self._masks_from <= round < self.masks_until:
+            openings = np.r_[0, self._loading.openings, 2**62]
+            later = openings.searchsorted(round, "right")
+            self._masks_from, self.masks_until = openings[later - 1 : later + 1].tolist()
+            self.masks[:] = self._loading.offered(round)
+            self._mask[:] = self.masks[self.pairs, :, self._copy % self.masks.shape[2]].T
+
+    def by_seat(self, packed: Any) -> Any:
+        """A packed array of one row as [copy, seat]."""
+        return packed.take(self.places + np.arange(len(self.owners))[:, None])
+
+    def paid(self) -> Floats:
+        """What each truly paid in the last round, [copy, seat]."""
+        return (
+            self._told[-1].take(self.owners)
+            if self.tabled
+            else self.by_seat(self._system.agents.paid)
+        )
+
+    def added(self) -> Floats:
+        """What each added to social cost then, per unit of its demand."""
+        added: Floats = self.by_seat(self._added)
+        return added
 
     @cached_property
-    def _parts(self) -> Bundle[_Parts]:
+    def _parts(self) -> Bundle[_Seats]:
         return Bundle(self._arrays)
 
 
+def costs_told(timeline: Timeline, model: str) -> int:
+    """How many costs a report has besides the agent's own."""
+    if model == "semi_bandit":
+        return int(timeline.local_links.counts.max())
+    return int(timeline.routes.counts.max()) * (model in ROUTE_COSTS)
+
+
 @kernel
-def _take_routes(bundle: Bundle[_Parts], actions: Ints) -> int:
-    parts = bundle.contents
-    agents = parts.agents
-    for slot in range(actions.size):
-        if not 0 <= actions[slot] < parts.most:
+def _take_routes(bundle: Bundle[_Seats], actions: Ints) -> int:
+    agents, seats, masks, owners, per_route = bundle.contents
+    copies, most = width(agents.copies), np.uint64(masks.shape[1])
+    flat, bad = view(actions, 0, (actions.size,)), 0
+    for slot in range(flat.size):
+        bad += np.uint64(flat[slot]) >= most
+    for slot in range(flat.size if bad else 0):
+        if np.uint64(flat[slot]) >= most:
             return slot
-    for index in range(parts.blocks):
-        block = block_at(agents, index)
-        chosen, slots = by_column(agents.route, block), by_column(parts.slot, block)
-        for column in range(block.columns):
-            route = actions[np.uint64(slots[column])]
-            chosen[column] = route if route < block.routes else route % block.routes
-        offered = by_route(agents.open, block)
-        for column in range(block.columns if agents.open.size else 0):
-            route = actions[slots[column]]
-            if route >= block.routes or not offered[route, column]:
-                chosen[column] = _wrapped(offered, column, route)
-            for route in range(block.routes):  # closed routes are priced at the mean under these
-                agents.shares[block.entry + route * block.columns + column] = (
-                    route == chosen[column]
-                )
+    masked, reports = agents.open.size > 0, view(owners, 0, (owners.size,))
+    for first in range(0, copies, STRIP):
+        for index in range(seats.size):
+            seat, size = seats[index], min(STRIP, copies - first)
+            chosen, routes = view(agents.route, seat.place + first, (size,)), seat.routes
+            report = seat.report + first
+            for copy in range(size):
+                slot = np.uint64((first + copy) * seats.size + index)
+                route = flat[slot]
+                if masked:
+                    route = _take_open(agents, seat, masks[seat.pair], first + copy, route)
+                elif route >= routes:
+                    route %= routes
+                chosen[copy], reports[slot] = route, report + route * per_route + copy
     return -1
 
 
 @inline
-def _wrapped(offered: Bools, column: int, action: int) -> int:
-    """With n routes open, the one at position ``action`` mod n among them."""
-    count = 0
-    for route in range(len(offered)):
-        count += offered[route, column]
-    left = action % count
-    for route in range(len(offered)):
-        left -= offered[route, column]
-        if left < 0:
-            return route
-    return 0
+def _take_open(agents: AgentArrays, seat: Any, masks: Bools, copy: int, action: int) -> int:
+    """With n routes open, a closed one means that at position ``action`` mod n among them."""
+    column, chosen = copy % masks.shape[1], action
+    if not masks[action, column]:
+        count = 0
+        for route in range(seat.routes):
+            count += masks[route, column]
+        left, chosen = action % count, -1
+        while left >= 0:
+            chosen += 1
+            left -= masks[chosen, column]
+    for route in range(seat.routes):  # closed routes are priced at the mean under these
+        agents.shares[seat.entry + route * seat.stride + copy] = route == chosen
+    return chosen
 
 
 @kernel
-def _take_weights(bundle: Bundle[_Parts], weights: Floats) -> int:
-    parts = bundle.contents
-    for slot in range(weights.shape[0]):
-        for route in range(weights.shape[1]):
-            if not 0 <= weights[slot, route] <= 1:
-                return slot
-    for index in range(parts.blocks):
-        block = block_at(parts.agents, index)
-        shares, slots = by_route(parts.agents.shares, block), by_column(parts.slot, block)
-        offered = by_route(parts.agents.open, block)
-        for column in range(block.columns):
-            own, total = weights[slots[column]], 0.0
-            for route in range(block.routes):
-                total += own[route] if not parts.agents.open.size or offered[route, column] else 0
-            # Weights so small that their sum has no reciprocal are scaled up first.
-            scale = 1e300 if total < 1e-300 else 1.0
-            for route in range(block.routes):
-                shares[route, column] = own[route] * scale if total else 1.0
+def _take_weights(bundle: Bundle[_Seats], weights: Floats) -> int:
+    agents, seats, masks, _, _ = bundle.contents
+    copies, flat = width(agents.copies), view(weights, 0, (weights.size,))
+    for entry in range(flat.size):
+        if not 0 <= flat[entry] <= 1:
+            return entry // weights.shape[2]
+    for first in range(0, copies, STRIP):
+        for index in range(seats.size):
+            seat = seats[index]
+            for copy in range(first, min(first + STRIP, copies)):
+                own, total, column = weights[copy, index], 0.0, min(copy, masks.shape[2] - 1)
+                for route in range(seat.routes):
+                    total += own[route] * masks[seat.pair, route, column]
+                # Weights so small that their sum has no reciprocal are scaled up first.
+                scale = 1e300 if total < 1e-300 else 1.0
+                for route in range(seat.routes):
+                    entry = np.uint64(seat.entry + route * seat.stride + copy)
+                    agents.shares[entry] = own[route] * scale if total else 1.0
     return -1
-
-
-@inline
-def _write_reports(parts: _Parts, index: int, informed: bool) -> None:
-    agents, heard, most = parts.agents, parts.heard, parts.most
-    if index == 0:
-        parts.used[0] = 0
-        for situation in range(parts.report_of_situation.size):
-            parts.report_of_situation[situation] = -1
-    block, told = block_at(agents, index), agents.blocks[index]
-    costs = rows_of(
-        agents.link_costs if told.links else agents.costs, told.links + told.costs, block
-    )
-    shares, coming = by_route(heard.shares, block), by_route(parts.coming, block)
-    for column in range(block.columns):
-        place = block.column + column
-        situation = parts.situation[place] + (agents.route[place] if parts.by_route else 0)
-        if parts.report_of_situation[situation] < 0:
-            parts.report_of_situation[situation] = parts.used[0]
-            report = parts.reports[parts.used[0]]
-            parts.used[0] += 1
-            for entry in range(report.size):
-                report[entry] = 0.0
-            for route in range(block.routes):
-                report[route] = coming[route, column] if parts.coming.size else True
-            if informed:
-                for route in range(block.routes):
-                    played = (
-                        heard.route[place] == route if heard.route.size else shares[route, column]
-                    )
-                    report[most + route] = played
-                report[2 * most] = heard.paid[place]
-                for row in range(len(costs)):
-                    report[2 * most + 1 + row] = costs[row, column]
-        parts.report_of_slot[parts.slot[place]] = parts.report_of_situation[situation]
 
 
 @step_kernel
-def _report(bundle: Bundle[_Parts], round: int, index: int) -> None:
-    _write_reports(bundle.contents, index, round >= bundle.contents.delay)
-
-
-@kernel
-def _report_nothing(bundle: Bundle[_Parts]) -> None:
-    for index in range(bundle.contents.blocks):
-        _write_reports(bundle.contents, index, False)
+def _report(
+    bundle: Bundle[tuple[AgentArrays, Heard, Reports, int]], round: int, index: int
+) -> None:
+    agents, heard, reports, first_informed = bundle.contents
+    block, told, informed = block_at(agents, index), agents.blocks[index], round >= first_informed
+    rows = told.links + told.costs
+    costs = rows_of(agents.link_costs if told.links else agents.costs, rows, block)
+    shares, taken = by_route(heard.shares, block), by_column(heard.route, block)
+    for route in range(block.routes):
+        played = by_column(reports.played[route], block)
+        for column in range(block.columns):
+            share = 1.0 * (taken[column] == route) if heard.route.size else shares[route, column]
+            played[column] = share if informed else 0.0
+    for row in range(rows + 1):
+        own = costs[row] if row < rows else by_column(heard.paid, block)
+        report = by_column(reports.costs[row] if row < rows else reports.paid, block)
+        for column in range(block.columns):
+            report[column] = own[column] if informed else 0.0

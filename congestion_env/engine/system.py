@@ -21,6 +21,7 @@ from congestion_env.engine.loadings.choice import loading_for
 from congestion_env.engine.nudge import Nudge, link_errors, new_nudge
 from congestion_env.engine.population import Population
 from congestion_env.engine.relay import new_relay
+from congestion_env.engine.schedule import Schedules
 from congestion_env.engine.stages import Step, program_of
 from congestion_env.engine.starts import PERTURBATION, start_shares
 from congestion_env.engine.timeline import Timeline
@@ -42,6 +43,8 @@ class System:
 
     Attributes:
         round: The coming one.
+        first: The one that play starts from.
+        timelines: Each copy's, or one for all.
         learners: Each group's learner in the first copy, by name.
     """
 
@@ -55,10 +58,12 @@ class System:
     ) -> None:
         self.timeline, self.config, self.groups = timeline, config, groups
         self.learners, self.seeds, self.round = dict(copies.learners[0]), copies.seeds, 0
-        kind = loading_for(timeline.game)
+        self.timelines, self.first = copies.timelines or [timeline], timeline.first
+        self.schedules, kind = Schedules(self.timelines), loading_for(timeline.game)
         members = [self._group(n, name, copies, kind) for n, name in enumerate(self.learners)]
         whole = [number for number, group in enumerate(members) if group.in_numpy]
-        self.loading = loading = kind(timeline, copies, groups, [g.model for g in members], whole)
+        models = [group.model for group in members]
+        self.loading = loading = kind(timeline, self.schedules, copies, groups, models, whole)
         self.layout, self.agents = loading.layout, loading.agents
         given = copies.starts or [config.start]
         distinct = {id(start): start for start in given}
@@ -104,10 +109,15 @@ class System:
         self._begin(horizon)
         self.population.reset(self._setting)
 
+    def take_over(self, origin: Self) -> None:
+        """Start every episode from what the agents have learned in the first copy of ``origin``."""
+        self.population.take_over(origin.population)
+
     def learner_steps(self, more: Mapping[Any, Place] | None = None) -> LearnerSteps:
         """What makes the steps of the learners, whose formulas may name ``more`` arrays."""
         uses = [self.loading.uses(batch) for batch in self.layout.batches]
-        return LearnerSteps(self.population, self.agents, self.heard, self.config.delay, uses, more)
+        timing = self.config.delay, self.first + self.config.delay
+        return LearnerSteps(self.population, self.agents, self.heard, *timing, uses, more)
 
     def hearing(self) -> Iterator[Step]:
         """The steps that bring feedback to the learners."""
@@ -119,20 +129,25 @@ class System:
             yield self.nudge.step(self.agents, self.heard, blocks)
 
     def program(
-        self, more: Iterable[Step] = (), in_full: bool = False, frozen: bool = False
+        self,
+        more: Iterable[Step] = (),
+        in_full: bool = False,
+        frozen: bool = False,
+        unpriced: int = 0,
     ) -> Program:
         """A round, with ``more`` steps. It holds until routes next open.
 
         Args:
             in_full: Price every route for every agent, whatever it is told.
             frozen: Keep the conditions as they are.
+            unpriced: How many of the first blocks need no costs at all.
         """
         loading, learners, traffic = self.loading, self.learner_steps(), self.loading.traffic
         steps = [
             *learners.choosing(),
             *loading.moving(),
             *loading.conditions.steps(traffic.loads, traffic.real_costs, frozen),
-            *loading.pricing(in_full),
+            *(step.without(unpriced, self.layout.blocks) for step in loading.pricing(in_full)),
             *loading.telling(),
             *self.hearing(),
             *learners.learning(),
@@ -144,7 +159,7 @@ class System:
         if self.round < self.next_opening:
             return False
         before = self.agents.open.copy()
-        self._offer()
+        self._offer(self.round)
         if before.size:
             self.population.admit(before, self.agents.open & ~before, self.agents.keys, self.round)
         return True
@@ -170,16 +185,23 @@ class System:
         for seat, (learner,) in zip(self.population.seats, origin.population.seats, strict=True):
             seat[0] = copy.deepcopy(learner, self._constants())
 
-    def nudge_of(self, rounds: Ints, sizes: Floats) -> Nudge:
+    def nudge_of(self, rounds: Ints, signs: Floats, sizes: Floats) -> Nudge:
         """A nudge in these rounds, by up to each copy's size on each link."""
         errors = sizes * link_errors(self.seeds, self.timeline.game.links)
-        return new_nudge(rounds, self.loading.along_options(errors))
+        return new_nudge(rounds, signs, self.loading.along_options(errors))
 
     def _constants(self) -> dict[int, Any]:
         """What a fork shares, as `copy.deepcopy` takes it."""
         timeline, population = self.timeline, self.population
         groups = [population.groups[batch.group] for batch in self.layout.batches]
-        shared = [timeline, timeline.game, timeline.loaded, self.layout, self.config, self.learners]
+        shared = [
+            *self.timelines,
+            timeline.game,
+            timeline.loaded,
+            self.layout,
+            self.config,
+            self.learners,
+        ]
         shared += [
             seat[0] for seat, group in zip(population.seats, groups, strict=True) if group.formulas
         ]
@@ -194,7 +216,7 @@ class System:
         # Among steered agents, learners get the richest feedback that they accept.
         among_steered = learners[0] is not None and any(v is None for v in self.learners.values())
         offered = None if among_steered else self.config.feedback
-        nature = {"atomic": timeline.game.atomic, "masked": kind.masked(timeline)}
+        nature = {"atomic": timeline.game.atomic, "masked": kind.masked(timeline, self.schedules)}
         return Group(learners, own, pairs, offered, **nature, by_link=kind.by_link)
 
     def _check_additive(self, members: list[Group]) -> None:
@@ -207,16 +229,16 @@ class System:
         )
 
     def _begin(self, horizon: int) -> None:
-        self.round, self._horizon = 0, horizon
+        self.round, self._horizon = self.first, horizon
         self.agents.keys[:] = self.layout.pack_row(agent_keys(self.seeds, self.layout.size))
-        self._offer()
-        if self.averaged and not self.timeline.steady:
+        self._offer(max(0, self.first - 1))
+        if self.averaged and self.schedules.changes.size:
             chosen = np.array(
                 [not isinstance(s, str | None) or s == "uniform" for s in self._starts]
             )
             sizes = np.where(chosen[self._start_of], _FAINT, PERTURBATION)
-            rounds = self.timeline.changes + self.config.delay
-            fresh = self.nudge_of(rounds, sizes * self._link_cost)
+            rounds = self.schedules.changes + self.config.delay
+            fresh = self.nudge_of(rounds, self.schedules.alternation(), sizes * self._link_cost)
             self.nudge = self.nudge or fresh
             self.nudge.amounts[:], self.nudge.passed[:] = fresh.amounts, 0
 
@@ -231,9 +253,9 @@ class System:
         ]
         return np.array(costs)
 
-    def _offer(self) -> None:
-        self.loading.open_routes(self.round)
-        later = self.loading.openings[self.loading.openings > self.round]
+    def _offer(self, round: int) -> None:
+        self.loading.open_routes(round)
+        later = self.loading.openings[self.loading.openings > round]
         self.next_opening = int(later[0]) if later.size else 2**63
 
     def _setting(self, batch: Batch) -> tuple[Setting, Bools | None]:

@@ -1,18 +1,16 @@
 """A game under a scenario: the conditions in force in each round, and their benchmarks."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NoReturn
 
 import numpy as np
 
-from congestion_env import checks
-from congestion_env.arrays import Floats, Ints
+from congestion_env.arrays import Bools, Floats, Ints
 from congestion_env.checks import InputError
-from congestion_env.games.costs import Table
-from congestion_env.games.game import Game, checked_game
-from congestion_env.games.link_costs import LinkCosts
-from congestion_env.games.scenario import Altered, Scenario, Track, track
+from congestion_env.engine.schedule import Schedule, Schedules, changes_in
+from congestion_env.games.game import Game
+from congestion_env.games.scenario import Scenario, Track, variant_of
 from congestion_env.solvers.optima import AT_LEAST, AT_MOST, COST, STANDS_IN, optima, optimum_of
 from congestion_env.solvers.routes.local_links import LocalLinks, local_links
 from congestion_env.solvers.routes.route_set import RouteSet, route_set, routes_opening
@@ -24,11 +22,13 @@ _PROMPT_CHANGES = 32
 _PHASES_AT_ONCE = 1024
 
 
-class Timeline:
-    """A scenario, checked against a game. A phase is a stretch of rounds without a change.
+class Timeline(Schedule):
+    """A schedule with its routes and benchmarks. A phase is a stretch of rounds without a change.
 
-    For a variant of a game, ``loaded`` is the original, from which learners take their defaults,
-    and ``routes`` may be a route set that several variants share.
+    Args:
+        loaded: For a variant of a game, the original, from which learners take their defaults.
+        routes: A route set that several timelines share.
+        checked: Whether to check the costs now. Many timelines are checked faster together.
     """
 
     def __init__(
@@ -37,37 +37,30 @@ class Timeline:
         scenario: Scenario | None = None,
         loaded: Game | None = None,
         routes: RouteSet | None = None,
+        first: int = 0,
+        checked: bool = True,
     ) -> None:
-        self.game, self.loaded = checked_game(game), loaded or game
+        super().__init__(game, scenario, first)
+        self.loaded, self._real, self._variant = (
+            loaded or game,
+            self.tracks[:3],
+            partial(variant_of, game),
+        )
         if routes:
             self.routes = routes
-        if not isinstance(scenario, Scenario | None):
-            raise InputError(f"scenario must be a Scenario, not {scenario!r}")
-        self.static, given = scenario is None, scenario or Scenario()
-        self.marginal_tolls = isinstance(given.tolls, str)
-        if self.marginal_tolls:
-            checks.one_of("tolls", given.tolls, ["marginal"])
-        self.tolled = given.tolls is not None
-        self.demand = track("demand", given.demand, game.pairs, 1.0)
-        self.capacity = track("capacity", given.capacity, game.links, 1.0)
-        self.extra_costs = track("extra_costs", given.extra_costs, game.links, 0.0)
-        self.tolls = track("tolls", None if self.marginal_tolls else given.tolls, game.links, 0.0)
-        self._real = self.demand, self.capacity, self.extra_costs
-        self._starts = np.unique(np.concatenate([each.starts for each in self._real]))
         self._least: Floats = np.empty((0, 4))  # the `optima` of the phases so far
         self._games: dict[int, Game] = {}
-        counted = game.atomic and game.costs.of_kind(Table)
-        if counted and not (given.demand is given.capacity is None):
-            raise InputError("a cost table counts players, so demand and capacity cannot change")
-        self.worst = self._worst()
+        if checked:
+            alone = Schedules([self])
+            self.worst = alone.worst()
+            for round in [0, *self.closings] if self.closes else ():
+                closed = alone.closed_in(round)[:, 0]
+                if (stranded := game.network.without(closed).stranded_pairs).size:
+                    refuse_closure(game, closed, round - first, stranded[0])
 
-    def _worst(self) -> Game:
-        """The game with all conditions at their worst, and tolls. Making it checks the costs."""
-        if self.static:
-            return self.game
-        extra = self.extra_costs.values.max(axis=0) + self.tolls.values.max(axis=0)
-        demand, capacity = self.demand.values.max(axis=0), self.capacity.values.min(axis=0)
-        return self._variant(demand, capacity, extra, self.marginal_tolls)
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.unique(np.concatenate([each.starts for each in self._real]))
 
     @cached_property
     def routes(self) -> RouteSet:
@@ -77,13 +70,8 @@ class Timeline:
         return routes_opening(self.game, self.milestones)
 
     @cached_property
-    def changes(self) -> Ints:
-        """The rounds in which conditions differ from those of the round before."""
-        return _changes(*self._real, self.tolls)
-
-    @cached_property
     def _real_changes(self) -> Ints:
-        return _changes(*self._real)
+        return changes_in(*self._real)
 
     @cached_property
     def milestones(self) -> list[tuple[int, Game]]:
@@ -106,17 +94,13 @@ class Timeline:
                 return
             looks += 1
             wait = looks**2 // _PROMPT_CHANGES if looks > _PROMPT_CHANGES else 0
-            round = max(int(self.changes[following]), round + wait)
+            closing = self.closings[self.closings > round][:1]  # which cannot wait
+            round = int(min([max(self.changes[following], round + wait), *closing]))
 
     @cached_property
     def local_links(self) -> LocalLinks:
         """Each pair's numbering of the links of its routes."""
         return local_links(self.routes.flat)
-
-    @property
-    def steady(self) -> bool:
-        """Whether the same conditions hold in every round."""
-        return not self.changes.size
 
     def game_during(self, first: int, stop: int) -> Game | None:
         """The untolled game from round ``first`` up to ``stop``; None if it changes there."""
@@ -127,11 +111,6 @@ class Timeline:
                 self.game if self.static else self._variant(demand, capacity, extra)
             )
         return self._games[phase] if phase == last else None
-
-    def demand_factors(self, first: int, stop: int) -> Floats:
-        """Each pair's demand factor, summed over the rounds from ``first`` up to ``stop``."""
-        lengths: Any = np.diff(np.clip(self.demand.starts, first, stop), append=stop)
-        return np.broadcast_to(lengths @ self.demand.values, self.game.pairs)
 
     def optimum_costs(self, rounds: Ints | int, column: int = COST) -> Any:
         """The least social cost in each of ``rounds``; NaN where it is not known."""
@@ -171,7 +150,7 @@ class Timeline:
             if (cost := cost_at_equilibrium(game)) is None:
                 return None
             paid += length * cost
-        return float(paid / (self.demand_factors(first, stop) @ self.game.demand)) or None
+        return float(paid / np.sum(self.demand_factors(first, stop) * self.game.demand)) or None
 
     def _solve_up_to(self, phases: int) -> None:
         blocks = []
@@ -185,22 +164,14 @@ class Timeline:
         if blocks:
             self._least = np.vstack([self._least, *blocks])
 
-    def _variant(
-        self, demand: Floats, capacity: Floats, extra: Floats, marginal: bool = False
-    ) -> Game:
-        game = self.game
-        functions = (game.costs.marginal if marginal else game.costs).functions
-        stretches, extras = (
-            np.broadcast_to(each, game.links).tolist() for each in (capacity, extra)
-        )
-        return game.under(LinkCosts(map(Altered, functions, stretches, extras)), demand)
 
-
-def _changes(*tracks: Track) -> Ints:
-    changed = [
-        t.starts[1:][np.diff(t.values, axis=0).any(axis=1)] for t in tracks if t.starts.size > 1
-    ]
-    return np.unique(np.concatenate(changed)) if changed else np.zeros(0, np.int64)
+def refuse_closure(game: Game, closed: Bools, round: int, pair: int) -> NoReturn:
+    """Refuse the ``closed`` links, which leave a pair no route."""
+    raise InputError(
+        f"closing the links {np.flatnonzero(closed).tolist()!s:.60} in round {round} leaves the "
+        f"pair {game.network.pair_name(pair)} no route: close fewer or, if the network has another "
+        "way, offer more with routes="
+    )
 
 
 def _value(schedule: Track, rounds: Ints | int) -> Floats:

@@ -4,7 +4,7 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from congestion_env.checks import InputError
-from congestion_env.envs.drivers import Drivers
+from congestion_env.envs.batch import BatchEnv
 from congestion_env.envs.tolls import Tolls
 from congestion_env.games.game import Game
 
@@ -19,11 +19,11 @@ def require(module: str = "stable_baselines3") -> None:
 
 
 def sb3_vec_env(game: Game | str = "two_links", others: Any = None, **options: Any) -> "SlotEnv":
-    """A `VecEnv` with one slot an agent, for a shared policy, with the options of `Drivers`."""
+    """A `VecEnv` with one slot an agent, for a shared policy, with the options of `BatchEnv`."""
     require()
     from congestion_env.envs.sb3 import SlotEnv
 
-    return SlotEnv(Drivers(game, others, **options))
+    return SlotEnv(BatchEnv(game, others=others, **options))
 
 
 def sb3_planner_env(

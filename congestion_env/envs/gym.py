@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from congestion_env import checks
 from congestion_env.arrays import Bools, Floats
 from congestion_env.checks import InputError
-from congestion_env.envs.config import refuse_settings
-from congestion_env.envs.drivers import Drivers
-from congestion_env.envs.observation import Singles
+from congestion_env.envs.batch import BatchEnv
+from congestion_env.envs.config import RENDER_MODES
+from congestion_env.envs.slots import Slots, rows_of
 from congestion_env.envs.tolls import Tolls
 from congestion_env.envs.vector_game import VectorGame
 from congestion_env.games.game import Game
@@ -24,12 +24,18 @@ from congestion_env.learning.plugins import load_learner
 Info = dict[str, Any]
 
 
-class GymEnv(gymnasium.Env[Singles, Any]):
+class GymEnv(gymnasium.Env[Any, Any]):
     """One steered agent. Episodes end by truncation, with their figures in ``info["metrics"]``."""
 
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
+
     def __init__(self, games: VectorGame, spec: EnvSpec) -> None:
-        self.games, self.game, self.spec = games, games.game, spec
-        self.observation_space, self.action_space = games.observation_space, games.action_space
+        self.games, self.game, self.spec, self._slots = games, games.game, spec, Slots(games)
+        self.observation_space, self.action_space = (
+            games.observation_space,
+            self._slots.action_space,
+        )
+        self.render_mode = games.render_mode
 
     def __setattr__(self, name: str, value: Any) -> None:
         # `gymnasium.make` keeps `max_episode_steps` from the environment, whose learners and
@@ -46,65 +52,83 @@ class GymEnv(gymnasium.Env[Singles, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Singles, Info]:
+    ) -> tuple[Any, Info]:
         """Start an episode. Without a seed, it draws one from the last seed given."""
-        refuse_settings(options, type(self.games))
-        observations = self.games.reset([seed])
+        observations = self._slots.reset([seed], options)
         super().reset(seed=None if seed is None else int(seed))
-        return observations[0], self._info()
+        return rows_of(observations)[0], self._info()
 
-    def step(self, action: Any) -> tuple[Singles, float, bool, bool, Info]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         """Play one round. A bad action raises `InputError` and changes nothing."""
-        observations, rewards = self.games.step([action])
-        return observations[0], float(rewards[0]), False, self.games.ended, self._info()
+        observations, rewards, figures = self._slots.step([action])
+        info = self._info() | ({"metrics": figures[0]} if figures else {})
+        return rows_of(observations)[0], float(rewards[0]), False, bool(figures), info
+
+    def action_masks(self) -> Bools:
+        """Which routes the agent can take in the coming round."""
+        return self._slots.action_masks()[0, :]
+
+    def render(self) -> Any:
+        """The last round's traffic, as the ``render_mode`` says."""
+        return self.games.render()
 
     def _info(self) -> Info:
-        info: Info = {key: masks[0] for key, masks in _masks(self.games).items()}
-        return info | {"metrics": self.games.figures()[0]} if self.games.ended else info
+        return {key: masks[0] for key, masks in _masks(self._slots).items()}
 
 
-class GymVectorEnv(VectorEnv[Singles, Any, NDArray[Any]]):
+class GymVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
     """Many copies of a `GymEnv`. They end together, and the step after that resets them."""
 
     def __init__(self, games: VectorGame) -> None:
-        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
-        self.games, self.game, self.num_envs = games, games.game, games.slots
+        self.metadata = GymEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.games, self.game, self.render_mode = games, games.game, games.render_mode
+        self._slots, self.num_envs = Slots(games), games.copies
         self.single_observation_space = games.observation_space
-        self.single_action_space = games.action_space
-        self.observation_space = batch_space(games.observation_space, games.slots)
-        self.action_space = batch_space(games.action_space, games.slots)
+        self.single_action_space = self._slots.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Singles, Info]:
+    ) -> tuple[Any, Info]:
         """Start every episode. Given one seed, copy i takes that plus i."""
-        refuse_settings(options, type(self.games))
-        if options and not np.all(options.get("reset_mask", True)):
+        if isinstance(options, dict) and not np.all(options.get("reset_mask", True)):
             raise InputError("the copies start together, so reset_mask cannot pick some of them")
+        observations = self._slots.reset(seed, options)
         if not isinstance(seed, list | None):
             super().reset(seed=checks.seed(seed))
-        return self.games.reset(seed), self._infos()
+        return observations, self._infos([])
 
-    def step(self, actions: Any) -> tuple[Singles, Floats, Bools, Bools, Info]:
+    def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, Info]:
         """Play one round in every copy."""
-        games, count = self.games, self.num_envs
-        observations, rewards = (
-            (games.reset(), np.zeros(count)) if games.ended else games.step(actions)
+        slots, count = self._slots, self.num_envs
+        observations, rewards, figures = (
+            (slots.reset(), np.zeros(count), []) if self.games.ended else slots.step(actions)
         )
-        flags = np.zeros(count, bool), np.full(count, games.ended)
-        return observations, rewards, *flags, self._infos()
+        flags = np.zeros(count, bool), np.full(count, bool(figures))
+        return observations, rewards, *flags, self._infos(figures)
 
-    def _infos(self) -> Info:
-        infos: Info = _masks(self.games)
+    def action_masks(self) -> Bools:
+        """Which routes each copy's agent can take in the coming round, [copy, route]."""
+        return self._slots.action_masks()
+
+    def render(self) -> tuple[Any, ...]:
+        """Each copy's last round, as the ``render_mode`` says."""
+        return tuple(map(self.games.render, range(self.num_envs)))
+
+    def _infos(self, figures: list[Info]) -> Info:
+        infos: Info = _masks(self._slots)
         infos |= {f"_{key}": np.ones(self.num_envs, bool) for key in infos}
-        for copy, figures in enumerate(self.games.figures() if self.games.ended else ()):
-            self._add_info(infos, {"metrics": figures}, copy)
+        for copy, own in enumerate(figures):
+            self._add_info(infos, {"metrics": own}, copy)
         return infos
 
 
-def _masks(games: VectorGame) -> Info:
-    key = "action_mask" if games.game.atomic else "route_mask"
-    return {} if (masks := games.masks) is None else {key: masks}
+def _masks(slots: Slots) -> Info:
+    games = slots.games
+    return (
+        {games.mask_key: slots.action_masks().view(np.int8)} if isinstance(games, BatchEnv) else {}
+    )
 
 
 def gym_env(
@@ -112,7 +136,7 @@ def gym_env(
 ) -> GymEnv:
     """One player or population, the one at position ``agent``, among learners.
 
-    They follow ``others``, Hedge by default. The ``options`` are those of `Drivers`.
+    They follow ``others``, Hedge by default. The ``options`` are those of `BatchEnv`.
 
     Examples:
         >>> from learners import Hedge
@@ -139,7 +163,7 @@ def gym_vector_env(
 
 def planner_env(game: Game | str = "two_links", learner: Any = None, **options: Any) -> GymEnv:
     """A planner who sets tolls on agents that follow ``learner``, with the options of `Tolls`."""
-    games = Tolls(game, learner, copies=1, **_of_gymnasium(options))
+    games = Tolls(game, learner, **_of_gymnasium(options, 1))
     given = {"game": game, "learner": learner, **options}
     return GymEnv(games, EnvSpec("congestion/planner-v0", f"{__name__}:planner_env", kwargs=given))
 
@@ -148,21 +172,22 @@ def planner_vector_env(
     game: Game | str = "two_links", learner: Any = None, *, num_envs: int = 1, **options: Any
 ) -> GymVectorEnv:
     """``num_envs`` copies of `planner_env`."""
-    return GymVectorEnv(Tolls(game, learner, copies=num_envs, **_of_gymnasium(options)))
+    return GymVectorEnv(Tolls(game, learner, **_of_gymnasium(options, num_envs)))
 
 
-def _driver(game: Any, others: Any, agent: int, copies: int, options: dict[str, Any]) -> Drivers:
+def _driver(game: Any, others: Any, agent: int, copies: int, options: dict[str, Any]) -> BatchEnv:
     # A driver who was left alone would find the optimum, and no equilibrium.
     others = load_learner("hedge") if others is None else others
-    return Drivers(game, others, steered=[agent], copies=copies, **_of_gymnasium(options))
+    if "steered" in options:
+        raise InputError("a Gymnasium environment steers one agent: give its position as agent=")
+    return BatchEnv(game, others=others, steered=[agent], **_of_gymnasium(options, copies))
 
 
-def _of_gymnasium(options: dict[str, Any]) -> dict[str, Any]:
-    """``options`` without those that Gymnasium's own makers pass on."""
-    if options.pop("render_mode", None) is not None:
-        # stable-baselines3's make_vec_env tries again without a mode after a TypeError.
-        raise TypeError("only the PettingZoo environments take a render_mode")
-    return _limited(options)
+def _of_gymnasium(options: dict[str, Any], copies: int) -> dict[str, Any]:
+    """``options`` as a `VectorGame` takes them."""
+    if "copies" in options:
+        raise InputError("in Gymnasium, the copies are a vector environment's num_envs")
+    return _limited(options) | {"copies": copies}
 
 
 def _limited(options: dict[str, Any]) -> dict[str, Any]:

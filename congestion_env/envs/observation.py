@@ -1,98 +1,54 @@
-"""Observations that a network can learn from: bounded, scaled, and made from feedback alone."""
+"""The scaled observations of an environment's steered agents."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints
+from congestion_env.arrays import Bools, Floats, Indices, Ints, Singles
 from congestion_env.checks import InputError
-from congestion_env.engine.layout import MAX_ENTRIES
-from congestion_env.engine.simulation import Simulation
-from congestion_env.envs.config import EnvConfig
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import inline, kernel
+from congestion_env.compiled.pointers import move_four, view
+from congestion_env.compiled.program import Programmed
+from congestion_env.engine.config import RunConfig
+from congestion_env.engine.steering import STRIP, Reports, Steering, costs_told
+from congestion_env.engine.system import System
+from congestion_env.engine.timeline import Timeline
+from congestion_env.envs.encoding import PARTS, ROUTE_FEATURES, Encoding, ObservationEncoder, encode
 from congestion_env.learning.contract import ROUTE_COSTS
 from congestion_env.learning.scales import cost_scale
-
-Singles = NDArray[np.float32]
-# In the order in which they are laid out. The first four change from round to round.
-PARTS = ("action", "cost", "costs", "loads", "mask", "pair")
-_FIXED = ("mask", "pair")
-
-
-@dataclass(frozen=True)
-class ObservationEncoder:
-    """Turns the reports of `Steering` into observations, [agent, entry].
-
-    An observation is a frame for each of the last ``window`` rounds, newest first, and then the
-    parts that never change. A cost c appears as c / (|c| + ``scale``).
-
-    Attributes:
-        widths: The number of entries of each part that is shown.
-        most: The most routes that any agent has.
-    """
-
-    widths: dict[str, int]
-    window: int
-    most: int
-    scale: float
-
-    @property
-    def frame(self) -> int:
-        """The number of entries for one round."""
-        return sum(width for part, width in self.widths.items() if part not in _FIXED)
-
-    @property
-    def size(self) -> int:
-        """The number of entries in all."""
-        return sum(self.widths.values()) + self.frame * (self.window - 1)
-
-    def first(self, pairs: Ints, routes: Ints) -> Singles:
-        """Before any feedback, for agents of these ``pairs`` with these numbers of ``routes``."""
-        checks.count("agents × observation size", pairs.size * self.size, most=MAX_ENTRIES)
-        past = np.zeros((pairs.size, self.frame * self.window), bool)
-        mask = np.arange(self.widths.get("mask", 0)) < routes[:, None]
-        pair = np.arange(self.widths.get("pair", 0)) == pairs[:, None]
-        return np.hstack([past, mask, pair], dtype=np.float32)
-
-    def next(
-        self, last: Singles, reports: Floats, owners: Ints, loads: Floats | None = None
-    ) -> Singles:
-        """A round after ``last``, when agent i has been told ``reports[owners[i]]``."""
-        most, shown = self.most, self.widths
-        costs = reports[:, 2 * most + ("cost" not in shown) : 2 * most + 1 + shown.get("costs", 0)]
-        played = reports[:, most : most + shown.get("action", 0)]
-        told = np.hstack([played, costs / (np.abs(costs) + self.scale)], dtype=np.float32)
-        newest: list[Any] = [told.take(owners, axis=0)] + ([] if loads is None else [loads])
-        alone = told.shape[1] == last.shape[1]
-        return newest[0] if alone else pushed(last, newest, self.window)
-
-
-def pushed(last: Singles, newest: list[NDArray[np.floating]], window: int) -> Singles:
-    """``last`` with a frame of the ``newest`` parts in front, and without its oldest frame."""
-    frame = sum(part.shape[1] for part in newest)
-    kept = last[:, : frame * (window - 1)], last[:, frame * window :]
-    return np.hstack([*newest, *kept], dtype=np.float32)
+from congestion_env.solvers.routes.route_set import RouteSet
 
 
 def unit_box(size: int) -> spaces.Space[Singles]:
-    """The space of every scaled observation, and of every continuous action."""
+    """The space of every scaled observation."""
     return spaces.Box(-1, 1, (size,), np.float32)
 
 
+def with_mask(space: spaces.Space[Any], routes: int) -> spaces.Space[Any]:
+    """The space of dict observations."""
+    return spaces.Dict(observation=space, action_mask=spaces.Box(0, 1, (routes,), np.int8))
+
+
+def default_parts(timeline: Timeline, run: RunConfig, among_pairs: str) -> list[str]:
+    """All that the agent is told and that varies; and a part that tells several pairs apart."""
+    routes, told = timeline.routes, costs_told(timeline, str(run.feedback))
+    masked = np.ptp(routes.counts) or routes.opens.any() or timeline.closes
+    useful = {"action": 1, "cost": 1, "costs": told, "mask": masked, among_pairs: len(routes) - 1}
+    return [part for part, shown in useful.items() if shown]
+
+
 def encoder_for(
-    config: EnvConfig, observe: Iterable[str] | str | None, window: int
+    timeline: Timeline, run: RunConfig, observe: Iterable[str] | str, window: int
 ) -> ObservationEncoder:
-    """The encoder that shows these parts; by default, all that the agent is told and that vary."""
-    timeline, run, most = config.timeline, config.run, config.most
-    widths = {"action": most, "cost": 1, "costs": config.high.size - 2 * most - 1}
-    widths |= {"mask": most, "pair": timeline.game.pairs}
-    if observe is None:
-        useful = {"mask": np.ptp(timeline.routes.counts), "pair": timeline.game.pairs - 1}
-        observe = [part for part, width in widths.items() if useful.get(part, width)]
+    """The encoder that shows these parts."""
+    most = int(timeline.routes.counts.max())
+    widths = {"action": most, "cost": 1, "costs": costs_told(timeline, str(run.feedback))}
+    widths |= {"routes": most * len(ROUTE_FEATURES), "mask": most, "pair": timeline.game.pairs}
     listed = [observe] if isinstance(observe, str) or not np.iterable(observe) else observe
     wanted = {checks.one_of("observation", part, PARTS) for part in listed}
     if not wanted:
@@ -109,29 +65,103 @@ def encoder_for(
     )
 
 
-class Observer:
-    """The observations of the steered agents of some copies of a game, [copy × agent, entry]."""
+def free_costs(routes: RouteSet, game: Any) -> Floats:
+    """Each route's cost on the empty network, [route, pair]."""
+    free: Floats = routes.by_pair(routes.route_costs(game.costs(np.zeros(game.links)))).T
+    return free
+
+
+def blank_reports(masks: Bools, costs: int, of_routes: bool) -> Reports:
+    """Those of agents who have been told nothing but these masks, [route, agent]."""
+    told = np.zeros(masks.shape), np.zeros(masks.shape[1]), np.zeros((costs, masks.shape[1]))
+    return Reports(np.ascontiguousarray(masks), *told, int(of_routes))
+
+
+class Observer(Programmed):
+    """The observations of one simulation's steered agents, of these ``pairs``."""
 
     def __init__(
-        self, config: EnvConfig, observe: Iterable[str] | str | None, window: int, copies: int = 1
+        self, encoder: ObservationEncoder, system: System, steering: Steering, pairs: Ints
     ) -> None:
-        self.encoder, self._timeline = encoder_for(config, observe, window), config.timeline
-        self._pairs = config.timeline.game.agent_pairs[config.steered]
-        pairs = np.tile(self._pairs, copies)
-        self.first = self.encoder.first(pairs, config.timeline.routes.counts[pairs])
+        self._encoder, self._system, self._steering, self._pairs = encoder, system, steering, pairs
+        described = "routes" in encoder.widths
+        self._free = free_costs(system.timeline.routes, system.timeline.game)[
+            : encoder.most * described
+        ]
+        self._last: Singles | None = None
 
-    def next(self, last: Singles, simulation: Simulation) -> tuple[Singles, Floats]:
-        """The observations after a round, and the cost that each agent was told."""
-        reports, owners = simulation.reports()
-        loads = self._loads(simulation) if "loads" in self.encoder.widths else None
-        paid = reports[:, 2 * self.encoder.most].take(owners)
-        return self.encoder.next(last, reports, owners, loads), paid
+    def first(self) -> Singles:
+        """Those before any feedback, [copy, agent, entry]."""
+        masks, reports = self._steering.masks, self._steering.reports
+        pairs, most, kinds = masks.shape
+        by_kind = masks.transpose(1, 2, 0).reshape(most, -1)
+        blank = blank_reports(by_kind, len(reports.costs), bool(reports.of_routes))
+        rows = self._encoder.rows(blank, np.tile(self._free, kinds)).reshape(kinds, pairs, -1)
+        seen = self._encoder.joined(None, rows.take(self._pairs, axis=1), self._pairs)
+        return self._kept(seen.repeat(len(self._steering.owners) // kinds, axis=0))
 
-    def _loads(self, simulation: Simulation) -> Floats:
+    def next(self, reward_scale: float) -> tuple[Singles, Floats]:
+        """Those after a round, and the selfish rewards."""
+        in_full = "_parts" not in vars(self) or not self._steering.tabled
+        shape, parts = self._steering.owners.shape, self._parts
+        rows = np.empty((*shape, parts.contents[0].rows.shape[1]), np.float32)
+        _observe(parts, in_full, reward_scale, rows, rewards := np.empty(shape))
+        loads = self._loads() if "loads" in self._encoder.widths else None
+        return self._kept(self._encoder.joined(self._last, rows, self._pairs, loads)), rewards
+
+    def _kept(self, observations: Singles) -> Singles:
+        self._last = observations.copy() if self._encoder.window > 1 else None
+        return observations
+
+    def _loads(self) -> Floats:
         """The share of total demand on each link of the agent's own routes."""
-        (counts, links, _), loading = self._timeline.local_links, simulation.system.loading
+        (counts, links, _), loading = self._system.timeline.local_links, self._system.loading
         own = np.arange(links.shape[1]) < counts[self._pairs, None]
-        shares = np.minimum(
-            1, loading.by_copy(loading.traffic.loads) / loading.traffic.demand[:, None]
-        )
-        return np.reshape(shares[:, links[self._pairs]] * own, (-1, links.shape[1]))
+        shares = loading.by_copy(loading.traffic.loads) / loading.traffic.demand[:, None]
+        loads: Floats = np.minimum(1, shares)[:, links[self._pairs]] * own
+        return loads
+
+    @cached_property
+    def _parts(self) -> Bundle[tuple[Encoding, Indices, Floats]]:
+        steering = self._steering
+        encoding = self._encoder.encoding(steering.reports, self._free.take(steering.pairs, axis=1))
+        return Bundle((encoding, steering.owners, np.empty(steering.pairs.size)))
+
+
+@kernel
+def _observe(
+    bundle: Bundle[tuple[Encoding, Indices, Floats]],
+    in_full: bool,
+    reward_scale: float,
+    observations: Singles,
+    rewards: Floats,
+) -> None:
+    """Encode each report once. An agent's observation is then a row of that table."""
+    encoding, owners, reward_of = bundle.contents
+    encode(encoding, in_full)
+    for report in range(reward_of.size):
+        reward_of[report] = 0.0 - encoding.reports.paid[report] / reward_scale
+    rows, size, (copies, seats) = encoding.rows, encoding.rows.shape[1], owners.shape
+    reports, paid = view(owners, 0, (owners.size,)), view(rewards, 0, (rewards.size,))
+    for strip in range(0, copies, STRIP):
+        for chunk in range(0, seats, 16 * STRIP):  # whose reports stay in the cache for the strip
+            for copy in range(strip, min(strip + STRIP, copies)):
+                for slot in range(
+                    copy * seats + chunk, copy * seats + min(chunk + 16 * STRIP, seats)
+                ):
+                    report = np.int64(reports[np.uint64(slot)])
+                    paid[np.uint64(slot)] = reward_of[np.uint64(report)]
+                    _copy_row(rows, report * size, observations, slot * size, size)
+
+
+@inline
+def _copy_row(source: Singles, start: int, target: Singles, place: int, size: int) -> None:
+    if size < 4:
+        here, there = view(source, start, (size,)), view(target, place, (size,))
+        for entry in range(size):
+            there[entry] = here[entry]
+        return
+    move_four(source, start, target, place)
+    for entry in range(4, size - 4, 4):
+        move_four(source, start + entry, target, place + entry)
+    move_four(source, start + size - 4, target, place + size - 4)

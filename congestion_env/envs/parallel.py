@@ -1,39 +1,43 @@
 """The PettingZoo parallel environment."""
 
 import struct
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from congestion_env import checks
-from congestion_env.arrays import Floats, Ints, read_only
-from congestion_env.catalogue.loading import game_of
+from congestion_env.arrays import Bools, Floats, Ints, read_only
 from congestion_env.checks import InputError
-from congestion_env.engine.config import OPTIONS, RunConfig
 from congestion_env.engine.simulation import Simulation
-from congestion_env.envs.config import MARGIN, EnvConfig, refuse_settings
-from congestion_env.envs.observation import Observer, unit_box
+from congestion_env.envs.batch import BatchEnv
+from congestion_env.envs.config import RENDER_MODES
+from congestion_env.envs.figures import each_copy
+from congestion_env.envs.observation import unit_box, with_mask
+from congestion_env.envs.plain import PlainObserver, plain_space, state_space
 from congestion_env.envs.roster import Roster
-from congestion_env.envs.seeds import Seeds
 from congestion_env.games.game import Game
-from congestion_env.plots import network
+from congestion_env.games.scenario import Scenario
 
 Infos = dict[str, dict[str, Any]]
-Step = tuple[dict[str, Floats], dict[str, float], dict[str, bool], dict[str, bool], Infos]
+Step = tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]
+_DEFAULTS: dict[str, Any] = {"reward_scale": 1, "metrics": (), "window": 1}
 _MALFORMED = (LookupError, TypeError, ValueError, OverflowError, AttributeError, struct.error)
 
 
-class CongestionEnv(ParallelEnv[str, Floats, Any]):
+class _OneCopy(BatchEnv):
+    _AMONG_PAIRS = "pair"
+
+
+class CongestionEnv(ParallelEnv[str, Any, Any]):
     """A congestion game, repeated. Below, R is the most routes that any agent has.
 
     Agents:
-        ``driver_0``, ``driver_1``, ..., ordered by pair. In an atomic game each is a player. In a
-        non-atomic game each is a population. One that maximises its reward counts the congestion
-        that it causes itself, so RL plays the splittable game: the optimum for a lone agent, and
-        nearer the Wardrop equilibrium as ``populations`` grows.
+        ``driver_0``, ``driver_1``, ..., ordered by pair; of those, the ones that are steered. In an
+        atomic game each is a player, and in a non-atomic game a population. One that maximises its
+        reward counts the congestion that it causes itself, so RL plays the splittable game: the
+        optimum for a lone agent, and nearer the Wardrop equilibrium as ``populations`` grows.
 
     Actions:
         Atomic: ``Discrete(R)``, a route. For a player with n < R routes, a masked action a means
@@ -48,21 +52,16 @@ class CongestionEnv(ParallelEnv[str, Floats, Any]):
         float32 vector in [-1, 1], as `ObservationEncoder` describes.
 
     Rewards:
-        Minus the agent's cost per unit of its demand, tolls included. It is feedback, so noise
-        and delay apply to it.
+        By default, minus the agent's cost per unit of its demand, tolls included, in true units.
+        It is feedback, so noise and delay apply to it.
 
     End:
         All agents are truncated after ``max_cycles`` rounds. None is ever terminated.
 
     Args:
         game: A game, or a name or path for `load_game`, to which ``settings`` are passed.
-        feedback: "full" (the default): what each route would have cost this agent; "observed":
-            the routes' costs as they were; "semi_bandit": the cost of each link of its pair that
-            it used, and 0 for the rest; "bandit": its own cost alone.
-        noise, delay, scenario: As in `RunConfig`.
-        observe: Any of "action", "cost", "costs", "loads", "mask" and "pair".
-        window: How many past rounds an observation shows.
-        render_mode: "ansi" gives text, "human" prints it, and "rgb_array" gives a picture.
+        settings: Those of `BatchEnv` too, but for ``copies``. Here ``reward_scale`` is 1 by
+            default, and there are no ``metrics``; any that are asked for reach the last infos.
 
     Attributes:
         before_reset: Functions to call while the last episode can still be read.
@@ -70,60 +69,60 @@ class CongestionEnv(ParallelEnv[str, Floats, Any]):
 
     metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
         "name": "congestion_v0",
-        "render_modes": ["human", "ansi", "rgb_array"],
+        "render_modes": RENDER_MODES,
         "render_fps": 10,
         "is_parallelizable": True,
     }
 
-    def __init__(
-        self,
-        game: Game | str = "two_links",
-        max_cycles: int = 1000,
-        *,
-        observe: Iterable[str] | str | None = None,
-        window: int | None = None,
-        render_mode: str | None = None,
-        **settings: Any,
-    ) -> None:
-        self.max_cycles = checks.count("max_cycles", max_cycles)
-        run = RunConfig.taken_from(settings, feedback="full")
-        if render_mode is not None:
-            checks.one_of("render_mode", render_mode, self.metadata["render_modes"])
-        self.render_mode = render_mode
-        self.game = game = game_of(CongestionEnv, game, settings, OPTIONS)
-        self.roster = Roster(game.agents)
-        self.possible_agents = self.roster.names.copy()
-        self.agents = []
+    def __init__(self, game: Game | str = "two_links", max_cycles: int = 1000, **settings: Any):
+        if "copies" in settings:
+            raise InputError("a PettingZoo environment is one copy of its game: use batch_env")
+        self.scaled = any(settings.get(key) is not None for key in ("observe", "window"))
+        given = {
+            key: value
+            for key, value in settings.items()
+            if value is not None or key not in _DEFAULTS
+        }
+        given |= {} if self.scaled else {"observe": "cost"}  # the least that the batch can show
+        self.batch = batch = _OneCopy(game, max_cycles=max_cycles, **_DEFAULTS | given)
+        self.game, self.render_mode = batch.game, batch.render_mode
+        self.roster = Roster(batch.steered)
+        self.possible_agents, self.agents = self.roster.names.copy(), []
         self.episodes = 0
         self.before_reset: list[Callable[[], None]] = []
-        self._seeds = Seeds(1)
-
-        self.config = config = EnvConfig(game, run)
-        worst, most = config.timeline.worst, config.most
-        self._observation_space: spaces.Space[Any] = spaces.Box(
-            config.low, config.high, dtype=np.float64
+        fixed = isinstance(batch.scenario, Scenario | None)
+        worst = batch.timeline.worst if fixed else None
+        self._seen_space: Any = (
+            unit_box(batch.encoder.size) if self.scaled else plain_space(batch, worst)
         )
-        self.observer: Observer | None = None
-        if observe is not None or window is not None:
-            self.observer = Observer(config, observe, 1 if window is None else window)
-            self._observation_space = unit_box(self.observer.encoder.size)
-        self._action_space: spaces.Space[Any] = (
-            spaces.Discrete(most) if game.atomic else spaces.Box(0, 1, (most,), np.float64)
+        self._observation_space = (
+            with_mask(self._seen_space, batch.routes)
+            if batch.dict_observations
+            else self._seen_space
         )
-        peak = worst.costs(worst.peak_loads).max() or 1.0
-        high = np.r_[np.ones(game.links), np.full(game.links, peak), 1]
-        self.state_space = spaces.Box(0, high * MARGIN, dtype=np.float64)
+        self.state_space = state_space(self.game, worst)
+        self._plain = PlainObserver(batch)
 
-        self._simulation = config.simulation(1, self.max_cycles)
-        self._mask_changes = {0, *self._simulation.system.loading.openings.tolist()}
-        self._masks_from = -1
+    @property
+    def max_cycles(self) -> int:
+        """The length of an episode."""
+        return self.batch.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, rounds: int) -> None:
+        self.batch.max_cycles = rounds
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """A generator for the user's own draws, seeded by `reset`."""
+        return self.batch.np_random
 
     @property
     def simulation(self) -> Simulation:
         """What plays the episode in progress, or played the last one."""
         if not self.episodes:
             raise InputError("the environment has not started: call reset() first")
-        return self._simulation
+        return self.batch.simulation
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """The same space for every agent."""
@@ -131,51 +130,80 @@ class CongestionEnv(ParallelEnv[str, Floats, Any]):
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
         """The same space for every agent."""
-        return self._action_space
+        return self.batch.action_space
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Floats], Infos]:
-        """Start an episode. Without a seed, it draws one from the last seed given."""
-        refuse_settings(options, CongestionEnv)
-        seeds = self._seeds.next([seed])
-        for function in self.before_reset:
-            function()
-        self._simulation.reset(seeds, self.max_cycles)
-        if self.observer:
-            self._seen = self.observer.first
+    ) -> tuple[dict[str, Any], Infos]:
+        """Start an episode. Without a seed, it draws one from the last seed given.
+
+        ``options["scenario"]`` replaces the environment's own for this episode.
+        """
+        batch = self.batch
+        batch.begin([seed], options, self.before_reset)
+        if batch.steering is not self._plain.steering:
+            self._plain = PlainObserver(batch)
+            self.state_space.high[:] = state_space(self.game, None).high
+            if not self.scaled:
+                self._seen_space.high[:] = plain_space(batch, None).high
         self.episodes += 1
-        self.agents = self.roster.names.copy()
-        return self._reported()[0], self._infos()
+        self.agents, self._masks_until = self.roster.names.copy(), -1
+        rows, picks = (
+            (batch.observer.first()[0], np.arange(batch.agents))
+            if self.scaled
+            else self._plain.first()
+        )
+        infos = self._infos()
+        return self._observations(rows, picks), infos
 
     def step(self, actions: dict[str, Any]) -> Step:
         """Play one round. A bad action raises `InputError` and changes nothing."""
-        simulation = self.simulation
+        simulation, batch, roster = self.simulation, self.batch, self.roster
         if not self.agents:
-            raise InputError(f"the episode ended after {simulation.round} rounds: call reset()")
-        refused = simulation.step(self._as_array(actions))
-        if refused >= 0:
+            raise InputError(f"the episode ended after {batch.round} rounds: call reset()")
+        if simulation.step(self._as_array(actions)[None]) >= 0:
             self._refuse(actions)
-        observations, rewards = self._reported()
-        ended = simulation.round >= self.max_cycles
-        if ended:
+        if self.scaled:
+            (rows,), (rewards,) = batch.observer.next(batch.reward_scale)
+            picks = np.arange(batch.agents)
+        else:
+            rows, picks = self._plain.next()
+            rewards = (0.0 - rows[:, 2 * batch.routes]) / batch.reward_scale
+        if batch.reward == "selfish":
+            dealt = roster.deal(rewards.tolist(), picks)
+        else:
+            dealt = roster.deal(
+                (batch.rewards()[0] / batch.reward_scale).tolist(), np.arange(batch.agents)
+            )
+        infos = self._infos()
+        if ended := batch.ended:
             self.agents = []
+            add_metrics(infos, each_copy(batch.figures(), 1)[0])
         if self.render_mode == "human":
             self.render()
-        infos = self._infos()
-        return observations, rewards, self.roster.flags(False), self.roster.flags(ended), infos
+        return (
+            self._observations(rows, picks),
+            dealt,
+            roster.flags(False),
+            roster.flags(ended),
+            infos,
+        )
+
+    def action_masks(self) -> dict[str, Bools]:
+        """Which routes each agent can take in the coming round."""
+        return dict(zip(self.roster.names, self.batch.action_masks()[0], strict=True))
 
     def check_action(self, agent: str, action: Any) -> None:
         """Raise `InputError` unless ``action`` is valid."""
         try:
             values = self._convert([action])
             if values.min() >= 0 and values.max() <= (
-                self.config.most - 1 if self.game.atomic else 1
+                self.batch.routes - 1 if self.game.atomic else 1
             ):
                 return
         except _MALFORMED:
             pass
-        most = self.config.most
+        most = self.batch.routes
         wanted = (
             f"an integer from 0 to {most - 1}" if self.game.atomic else f"{most} weights in [0, 1]"
         )
@@ -183,33 +211,30 @@ class CongestionEnv(ParallelEnv[str, Floats, Any]):
 
     def state(self) -> Floats:
         """Each link's load as a share of total demand, its cost, and the share of rounds left."""
-        loads, costs = self._traffic()
-        left = max(0.0, 1 - self.simulation.round / self.max_cycles)
-        return np.concatenate(
-            [loads / self.simulation.system.loading.traffic.demand, costs, [left]]
-        )
+        self.simulation  # noqa: B018 (refuses before the first reset)
+        return self.batch.state(np.float64)[0, :]
 
     def render(self) -> Any:
         """The last round's traffic, as the ``render_mode`` says."""
-        if self.render_mode is None:
-            raise InputError("give the environment a render_mode: human, ansi or rgb_array")
-        title = f"{self.game.name} after {self.simulation.round} rounds"
-        if self.render_mode == "rgb_array":
-            return network.picture(self.game, *self._traffic(), title)
-        text = f"{title}\n{network.describe(self.game, *self._traffic())}"
-        return text if self.render_mode == "ansi" else print(text)
+        self.simulation  # noqa: B018
+        return self.batch.render()
 
-    def _traffic(self) -> tuple[Floats, Floats]:
-        loads, costs, *_ = self.simulation.system.loading.traffic
-        return loads, costs if self.simulation.round else self.game.costs(loads)
+    def _observations(self, rows: Any, picks: Ints) -> dict[str, Any]:
+        seen = self.roster.deal(list(rows), picks)
+        if not self.batch.dict_observations:
+            return seen
+        masks = self.batch.action_masks()[0].view(np.int8)
+        both = zip(seen.items(), masks, strict=True)
+        return {name: {"observation": row, "action_mask": mask} for (name, row), mask in both}
 
     def _infos(self) -> Infos:
-        round = self._simulation.round
-        if round in self._mask_changes and round != self._masks_from:
-            key = "action_mask" if self.game.atomic else "route_mask"
-            masks, which = np.unique(self.config.masks(round), axis=0, return_inverse=True)
-            self._masks = [{key: mask} for mask in read_only(masks)], which[self.game.agent_pairs]
-            self._masks_from = round
+        batch = self.batch
+        if batch.steering.masks_until != self._masks_until:
+            masks, self._masks_until = (
+                batch.steering.masks[:, :, 0].astype(np.int8),
+                batch.steering.masks_until,
+            )
+            self._masks = [{batch.mask_key: mask} for mask in read_only(masks)], batch.pairs.copy()
         return self.roster.deal(*self._masks, copies=True)
 
     def _as_array(self, actions: dict[str, Any]) -> Ints | Floats:
@@ -222,7 +247,7 @@ class CongestionEnv(ParallelEnv[str, Floats, Any]):
         if self.game.atomic:
             return np.frombuffer(struct.pack(f"{len(actions)}q", *actions), np.int64)
         weights = np.array(actions, np.float64)
-        if weights.shape[1:] != (self.config.most,):
+        if weights.shape[1:] != (self.batch.routes,):
             raise ValueError
         return weights
 
@@ -235,18 +260,12 @@ class CongestionEnv(ParallelEnv[str, Floats, Any]):
             self.check_action(agent, actions[agent])
         stranger = next(agent for agent in actions if agent not in self.roster)
         raise InputError(
-            f"unknown agent {stranger!r}: the agents are driver_0 to {self.roster.names[-1]}"
+            f"unknown agent {stranger!r}: the agents are {self.roster.names[0]} to "
+            f"{self.roster.names[-1]}"
         )
 
-    def _reported(self) -> tuple[dict[str, Floats], dict[str, float]]:
-        if self.observer:
-            self._seen, paid = self.observer.next(self._seen, self._simulation)
-            each = np.arange(paid.size)
-            seen, rewards = list(self._seen.copy()), (0.0 - paid).tolist()
-            return self.roster.deal(seen, each), self.roster.deal(rewards, each)
-        reports, owners = self._simulation.reports()
-        rows, rewards = (
-            list(read_only(reports.copy())),
-            (0.0 - reports[:, 2 * self.config.most]).tolist(),
-        )
-        return self.roster.deal(rows, owners), self.roster.deal(rewards, owners)
+
+def add_metrics(infos: Infos, figures: dict[str, Any]) -> None:
+    """Add an episode's figures to each agent's last info."""
+    for info in infos.values() if figures else ():
+        info["metrics"] = info.get("metrics", {}) | figures

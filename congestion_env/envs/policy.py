@@ -12,15 +12,19 @@ from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
 from congestion_env.compiled.program import Program, Programmed
 from congestion_env.engine.agents import AgentArrays, Heard, block_at, by_column, rows_of
-from congestion_env.engine.simulation import system_for
+from congestion_env.engine.config import Copies, seeds_of
 from congestion_env.engine.stages import Stage, kernel_step, program_of
+from congestion_env.engine.system import System
+from congestion_env.engine.timeline import Timeline
 from congestion_env.envs.parallel import CongestionEnv
+from congestion_env.envs.roles import groups_among
+from congestion_env.learning.mix import tuned_learners
 
 
-def base_of(env: Any) -> CongestionEnv:
-    """The `CongestionEnv` beneath a parallel environment's wrappers."""
+def base_of(env: Any, aec: bool = False) -> CongestionEnv:
+    """The `CongestionEnv` beneath a parallel environment's wrappers, or also an ``aec`` one's."""
     base = getattr(env, "unwrapped", None)
-    if not isinstance(base, CongestionEnv) or hasattr(env, "agent_iter"):
+    if not isinstance(base, CongestionEnv) or (hasattr(env, "agent_iter") and not aec):
         raise InputError(f"expected an environment from parallel_env(), not {env!r}")
     return base
 
@@ -45,14 +49,35 @@ class Policy(Programmed):
 
     def __init__(self, env: Any, learner: Any, seed: int = 0, start: Any = None) -> None:
         base = base_of(env)
-        if base.observer:
-            raise InputError("learners read the default observation: leave out observe and window")
-        config = base.config
+        self._batch = batch = base.batch
+        if base.scaled or batch.dict_observations:
+            raise InputError(
+                "learners read the default observation: leave out observe, window and "
+                "dict_observations"
+            )
+        if batch.reward != "selfish":
+            raise InputError("learners minimise their own cost, so the reward must be selfish")
+        self._names, self._atomic, self._most = base.roster.names, base.game.atomic, batch.routes
+        game, in_order = base.game, np.sort(batch.steered)
+        self._groups = np.zeros(game.agents, np.int64)
+        self._groups[in_order] = groups_among(in_order, learner, game)
+        self._copies = Copies(seeds_of(seed), [tuned_learners(learner, game)])
         # The environment adds the noise. The delay is needed here too, to recall what was played.
-        run = config.run.replace(noise=0.0, start=start)
-        self._system = system_for(config.timeline, run, learner, base.max_cycles, seed)
-        self._names, self._atomic, self._most = base.roster.names, base.game.atomic, config.most
-        self._reports = np.zeros((len(self._names), config.high.size))
+        self._run = batch.config.run.replace(noise=0.0, start=start)
+        self._follow()
+        # All agents are played. Those who are not steered are told nothing, and not listened to.
+        self._reports = np.zeros(
+            (game.agents, 2 * self._most + 1 + len(batch.steering.reports.costs))
+        )
+
+    def _follow(self) -> None:
+        """Learn afresh, with the routes of the environment's episode."""
+        batch = self._batch
+        self._timeline = timeline = batch.simulation.system.timeline
+        if timeline.first:  # the learner's own rounds count from 0
+            routes = timeline.routes.opening(np.maximum(timeline.routes.opens - timeline.first, 0))
+            timeline = Timeline(batch.game, batch.scenarios[0], routes=routes)
+        self._system = System(timeline, self._run, self._copies, batch.max_cycles, self._groups)
         # Weights go out as the learner gave them, and the environment scales them as a run does.
         self._weights = np.zeros(0 if self._atomic else self._system.agents.shares.size)
 
@@ -65,7 +90,7 @@ class Policy(Programmed):
     @cached_property
     def _learning(self) -> Program:
         system = self._system
-        owners = system.layout.pack_row(np.arange(len(self._names)))
+        owners = system.layout.pack_row(np.arange(system.layout.size))
         contents = system.agents, system.heard, owners, self._reports, self._most
         hearing = kernel_step(Stage.HEAR, _hear, contents)
         # Only the learner knows the shares from which a player's route was drawn.
@@ -76,20 +101,21 @@ class Policy(Programmed):
     @property
     def groups(self) -> dict[str, str]:
         """For a `Mix`, each agent's group."""
-        names, groups = list(self._system.learners), self._system.groups
-        positions = [0] * len(self._names) if groups is None else groups.tolist()
+        names, positions = list(self._system.learners), self._groups[self._batch.steered].tolist()
         return {agent: names[group] for agent, group in zip(self._names, positions, strict=True)}
 
     def act(self) -> dict[str, Any]:
         """Each agent's action in the coming round."""
-        system, layout = self._system, self._system.layout
+        playing = self._batch.simulation.system.timeline
+        if "_acting" not in vars(self) and (playing.first or playing is not self._timeline):
+            self._follow()
+        system, layout, steered = self._system, self._system.layout, self._batch.steered
         system.open_routes()
         self._acting.run(system.round, system.round + 1)
         if self._atomic:
-            return dict(
-                zip(self._names, layout.unpack_row(system.agents.route)[0].tolist(), strict=True)
-            )
-        return dict(zip(self._names, layout.unpack(self._weights)[0], strict=True))
+            routes = layout.unpack_row(system.agents.route)[0, steered]
+            return dict(zip(self._names, routes.tolist(), strict=True))
+        return dict(zip(self._names, layout.unpack(self._weights)[0, steered], strict=True))
 
     def learn(self, observations: Mapping[str, Floats], rewards: Mapping[str, float]) -> None:
         """Take in what ``env.step`` returned."""
@@ -98,9 +124,10 @@ class Policy(Programmed):
             paid = -np.array([rewards[name] for name in self._names], np.float64)
         except (LookupError, TypeError, ValueError):
             reports = paid = np.empty(0)
-        if reports.shape != self._reports.shape or paid.ndim != 1:
+        if reports.shape != (len(self._names), self._reports.shape[1]) or paid.ndim != 1:
             raise InputError("learn needs every agent's observation and reward, as step gives them")
-        self._reports[:], self._reports[:, 2 * self._most] = reports, paid
+        reports[:, 2 * self._most] = paid * self._batch.reward_scale
+        self._reports[self._batch.steered] = reports
         self._learning.run(self._system.round, self._system.round + 1)
         self._system.round += 1
 

@@ -20,10 +20,10 @@ _release = types.ExternalFunction("Py_DecRef", types.void(types.intp))
 
 
 class Roster:
-    """``driver_0``, ``driver_1``, ..."""
+    """``driver_0``, ``driver_1``, ..., for the agents at some positions."""
 
-    def __init__(self, agents: int) -> None:
-        self.names = [f"driver_{index}" for index in range(agents)]
+    def __init__(self, agents: Ints) -> None:
+        self.names = [f"driver_{index}" for index in agents.tolist()]
         self._false = dict.fromkeys(self.names, False)
 
     def __contains__(self, name: Any) -> bool:

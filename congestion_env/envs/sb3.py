@@ -10,8 +10,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from congestion_env.checks import InputError
-from congestion_env.envs.config import refuse_settings
+from congestion_env.envs.config import RENDER_MODES, refuse_settings
+from congestion_env.envs.slots import Slots, rows_of
 from congestion_env.envs.vector_game import VectorGame
+
+_SETTABLE = ("max_cycles", "scenario")
 
 
 class SlotEnv(VecEnv):
@@ -22,14 +25,22 @@ class SlotEnv(VecEnv):
     """
 
     def __init__(self, games: VectorGame) -> None:
-        self.games, self.game, self.render_mode = games, games.game, None
-        super().__init__(games.slots, games.observation_space, games.action_space)
+        self.games, self.game, self.render_mode = games, games.game, games.render_mode
+        self._slots = Slots(games)
+        super().__init__(self._slots.size, games.observation_space, self._slots.action_space)
+        self.metadata = {"render_modes": RENDER_MODES}
+        self._coming: dict[str, Any] = {}
 
-    def reset(self) -> NDArray[Any]:
+    @property
+    def np_random(self) -> np.random.Generator:
+        """A generator for the user's own draws."""
+        return self.games.np_random
+
+    def reset(self) -> Any:
         """Start every episode. After ``seed(s)``, copy i takes s + i."""
-        observations = self.games.reset(self._seeds[: self.games.copies])
+        observations = self._slots.reset(self._seeds[: self.games.copies], self._coming)
         self._reset_seeds()
-        self._returns = np.zeros(self.num_envs)
+        self._returns, self._coming = np.zeros(self.num_envs), {}
         return observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -39,44 +50,60 @@ class SlotEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         """Play one round in every copy."""
         games = self.games
-        observations, rewards = games.step(self._actions)
+        observations, rewards, figures = self._slots.step(self._actions)
         self._returns += rewards
         infos: list[dict[str, Any]] = [{} for _ in repeat(None, self.num_envs)]
         if ended := games.ended:
-            for info, last, total in zip(infos, observations, self._returns.tolist(), strict=True):
+            ends = zip(infos, rows_of(observations), self._returns.tolist(), strict=True)
+            for info, last, total in ends:
                 info["terminal_observation"], info["TimeLimit.truncated"] = last, True
                 info["episode"] = {"r": total, "l": games.max_cycles}
-            for info, figures in zip(infos[:: games.seats], games.figures(), strict=True):
-                info["metrics"] = figures
-            observations, self._returns = games.reset(), np.zeros(self.num_envs)
+            for info, own in zip(infos[:: games.agents], figures, strict=True):
+                info["metrics"] = own
+            observations = self.reset()
         return observations, rewards.astype(np.float32), np.full(self.num_envs, ended), infos
 
     def close(self) -> None:
         """There is nothing to release."""
 
+    def render(self, mode: str | None = None) -> Any:
+        """The first copy's last round, as the ``render_mode`` says."""
+        return self.games.render()
+
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute, which all slots share."""
-        owner = self.games if attr_name == "max_cycles" else self
+        owner = self.games if attr_name in _SETTABLE else self
         return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Set an attribute for all slots. Of the environment's settings, only ``max_cycles``."""
-        if attr_name == "max_cycles":
-            self.games.max_cycles = value
+        """Set an attribute for all slots. Of the environment's settings, only `_SETTABLE`."""
+        if attr_name in _SETTABLE:
+            setattr(self.games, attr_name, value)
         else:
             refuse_settings({attr_name: value}, type(self.games))
             setattr(self, attr_name, value)
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        """Options for the next reset, which may not be settings of the environment."""
-        for each in options if isinstance(options, list) else [options]:
+        """Options for the next reset. In a list, each copy takes its first slot's "scenario"."""
+        listed = options if isinstance(options, list) else [options]
+        for each in listed:
             refuse_settings(each, type(self.games))
+        if not isinstance(options, list):
+            self._coming = dict(options or {})
+        elif any(each and "scenario" in each for each in options):
+            if len(options) != self.num_envs or not all(
+                each and "scenario" in each for each in options
+            ):
+                raise InputError(
+                    f"give a scenario for each of the {self.num_envs} slots, or one dict"
+                )
+            self._coming = {
+                "scenario": [each["scenario"] for each in options[:: self.games.agents]]
+            }
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which routes each slot has, [slot, route], for maskable algorithms."""
-        if (masks := self.games.masks) is None:
-            raise InputError("a planner has no routes to mask")
-        return masks.astype(bool)
+        return self._slots.action_masks()
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **options: Any

@@ -15,11 +15,11 @@ class Seeds:
     """A copy's episode takes the seed that it is given, or else the one that follows its last."""
 
     def __init__(self, copies: int) -> None:
-        self._last: Keys = np.random.default_rng().integers(2**64, size=copies, dtype=np.uint64)
+        self.last: Keys = np.random.default_rng().integers(2**64, size=copies, dtype=np.uint64)
 
-    def next(self, given: int | Sequence[Any] | None) -> Keys:
+    def following(self, given: int | Sequence[Any] | None) -> Keys:
         """The coming seeds, from one or None for each copy. Given one, copy i takes that plus i."""
-        seeds, copies = following_seeds(self._last), self._last.size
+        seeds, copies = following_seeds(self.last), self.last.size
         if isinstance(given, Sequence):
             if len(given) != copies:
                 raise InputError(f"{copies} copies need as many seeds, not {len(given)}")
@@ -28,5 +28,4 @@ class Seeds:
                     seeds[copy] = checks.seed(seed)
         elif given is not None:
             seeds = np.uint64(checks.seed(given)) + np.arange(copies, dtype=np.uint64)
-        self._last = seeds
         return seeds

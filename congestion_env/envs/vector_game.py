@@ -1,6 +1,7 @@
-"""Copies of a game, stepped together in arrays. Gymnasium and stable-baselines3 adapt these."""
+"""Copies of a game that start and end together. Every environment is a view of these."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,60 +9,54 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from congestion_env import checks
-from congestion_env.arrays import Floats
+from congestion_env.arrays import Bools, Floats, Singles
 from congestion_env.checks import InputError
-from congestion_env.engine.metrics.meter import checked_metrics
+from congestion_env.engine.config import Copies
 from congestion_env.engine.metrics.plan import NEVER, Plan
+from congestion_env.engine.schedule import Schedules
 from congestion_env.engine.simulation import Simulation
-from congestion_env.envs.observation import Singles
+from congestion_env.engine.system import System
+from congestion_env.engine.timeline import Timeline
+from congestion_env.envs.config import FIGURES, EnvConfig, refuse_settings
+from congestion_env.envs.figures import episode_figures
+from congestion_env.envs.roles import Roles
+from congestion_env.envs.scenarios import Scenarios, checked_source
 from congestion_env.envs.seeds import Seeds
 from congestion_env.games.cohorts import MAX_AGENTS
-from congestion_env.games.game import Game
-from congestion_env.learning.scales import cost_scale
+from congestion_env.games.scenario import Scenario
+from congestion_env.learning import scales
+from congestion_env.plots import network
 
-FIGURES = ("regret", "cost_ratio", "nash_gap", "flow_variance", "amplitude")
-# These follow a disturbance, and nothing says how an outside policy would react to one.
-UNKNOWABLE = ("lyapunov", "verdict")
-MAX_COPIES = 100_000
+Info = dict[str, Any]
+Seed = int | Sequence[int | None] | None
 
 
 class VectorGame:
-    """Games that start and end together. A slot is one steered agent of one copy.
-
-    Args:
-        reward_scale: The cost that makes a reward of -1; by default, the mean cost of a route
-            under uniform play.
-        metrics: Which of `simulate`'s to measure in each episode, in true units.
-        burn_in: The rounds at the start of an episode that they leave out.
+    """Arrays are [copy, agent, ...], over the agents whose actions come from outside.
 
     Attributes:
-        seats: The number of slots in each copy.
-        simulation: What plays them.
+        agents: How many of those each copy has.
+        observation_space, action_space: Those of one agent.
+        simulation: What plays the episode. Other scenarios bring another.
+        np_random: A generator for the user's own draws, seeded by `reset`.
     """
 
-    seats: int
-    observation_space: spaces.Space[Singles]
+    agents: int
+    observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
-    simulation: Simulation
 
-    def __init__(
-        self,
-        game: Game,
-        copies: int,
-        max_cycles: int,
-        reward_scale: float | None,
-        metrics: Iterable[str],
-        burn_in: int,
-    ) -> None:
-        self.game, self.copies = game, checks.count("copies", copies, most=MAX_COPIES)
-        checks.count("copies × agents", self.copies * game.agents, most=MAX_AGENTS)
-        scale = cost_scale(game) if reward_scale is None else reward_scale
-        self.reward_scale = checks.number("reward_scale", scale, positive=True)
-        self.metrics = checked_metrics(FIGURES if metrics is None else metrics)
-        if unknown := [name for name in UNKNOWABLE if name in self.metrics]:
-            raise InputError(f"{unknown[0]} cannot be measured while actions come from outside")
-        self.plan = Plan(checks.count("burn_in", burn_in, least=0), NEVER)
-        self.max_cycles, self._seeds, self._started = max_cycles, Seeds(self.copies), False
+    def __init__(self, config: EnvConfig, roles: Roles, tollable: bool = False) -> None:
+        self.config, self.roles, self.game = config, roles, roles.game
+        self.copies, self.render_mode = config.copies, config.render_mode
+        checks.count("copies × agents", self.copies * self.game.agents, most=MAX_AGENTS)
+        for name in () if roles.learners else ("start", "warm_up"):
+            if getattr(config.run, name, None) is not None or getattr(config, name, 0):
+                raise InputError(f"{name} is for learners, and every agent here is steered")
+        self._sources = Scenarios(self.game, config.scenario, config.warm_up, tollable)
+        self.timeline, self.max_cycles = self._sources.own, config.max_cycles
+        self._seeds, self._started = Seeds(self.copies), False
+        self._drawn: list[Scenario | None] = [None]
+        self.np_random = np.random.default_rng()
 
     @property
     def max_cycles(self) -> int:
@@ -70,78 +65,195 @@ class VectorGame:
 
     @max_cycles.setter
     def max_cycles(self, rounds: int) -> None:
-        checks.count(
-            "burn_in", self.plan.burn_in, least=0, most=checks.count("max_cycles", rounds) - 1
-        )
-        self._max_cycles = int(rounds)
+        most = checks.count("max_cycles", rounds) - 1
+        checks.count("burn_in", self.config.burn_in, least=0, most=most)
+        self._max_cycles = most + 1
 
     @property
-    def masks(self) -> NDArray[np.int8] | None:
-        """Which routes each slot has in the coming round, [slot, route]."""
-        return None
+    def scenario(self) -> Any:
+        """Where the coming episodes' scenarios come from, as in `EnvConfig`."""
+        return self._sources.source
+
+    @scenario.setter
+    def scenario(self, source: Any) -> None:
+        self._sources.source = checked_source(source)
 
     @property
-    def slots(self) -> int:
-        """The number of slots in all."""
-        return self.copies * self.seats
+    def scenarios(self) -> list[Scenario | None]:
+        """Each copy's scenario in this episode."""
+        return self._drawn * (self.copies // len(self._drawn))
+
+    @cached_property
+    def reward_scale(self) -> float:
+        """The cost that makes a reward of -1."""
+        return self.config.reward_scale or scales.equilibrium_scale(self.game)
+
+    @property
+    def round(self) -> int:
+        """How many rounds of the episode have been played."""
+        return self.simulation.round - self.config.warm_up
 
     @property
     def ended(self) -> bool:
         """Whether the episodes have reached their time limit."""
-        return self._started and self.simulation.round >= self.max_cycles
+        return self._started and self.round >= self._max_cycles
 
-    def reset(self, seeds: int | Sequence[int | None] | None = None) -> Singles:
-        """Start each copy's episode. Returns the observations, [slot, entry]."""
-        self.simulation.reset(self._seeds.next(seeds), self.max_cycles)
-        self._last, self._started = self._start(), True
-        return self._last.copy()
+    def reset(
+        self, seed: Seed = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Any, Info]:
+        """Start an episode in every copy.
 
-    def step(self, actions: Any) -> tuple[Singles, Floats]:
-        """Play a round. Returns observations and rewards. A bad action changes nothing."""
+        Args:
+            seed: One, of which copy i takes that plus i; or one for each copy. Without it, each
+                copy's seed follows from its last.
+            options: "scenario" replaces the environment's own for this episode. A list with one
+                for each copy is dealt in order.
+        """
+        self.begin(seed, options)
+        return self._first(), {}
+
+    def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, Info]:
+        """Play a round. A bad action raises `InputError` and changes nothing.
+
+        Returns observations, rewards, terminations, truncations and an info, which after the last
+        round has each copy's "metrics".
+        """
+        self.check_playing()
+        observations, rewards = self._play(self._as_array(actions))
+        if self.render_mode == "human":
+            self.render()
+        ended = self.ended
+        flags = np.zeros(rewards.shape, bool), np.full(rewards.shape, ended)
+        return observations, rewards, *flags, {"metrics": self.figures()} if ended else {}
+
+    def check_playing(self) -> None:
+        """Raise `InputError` unless a round can be played."""
         if not self._started or self.ended:
             raise InputError("no episode is in progress: call reset()")
-        self._last, costs = self._play(self._checked(actions), self._last)
-        return self._last.copy(), costs / -self.reward_scale
 
-    def figures(self) -> list[dict[str, Any]]:
-        """Each copy's metrics over its episode, without those that are undefined."""
-        values = {name: self.simulation.meter.values(name) for name in self.metrics}
-        return [
-            {name: each[copy] for name, each in values.items() if each[copy] is not None}
-            for copy in range(self.copies)
-        ]
+    def begin(
+        self,
+        seed: Seed,
+        options: Mapping[str, Any] | None,
+        first: Iterable[Callable[[], None]] = (),
+    ) -> None:
+        """`reset`, without making observations. If it raises, the episode in progress goes on.
 
-    def _start(self) -> Singles:
-        """The first observations."""
+        The functions in ``first`` are called while the last episode can still be read.
+        """
+        refuse_settings(options, type(self))
+        seeds, source = self._seeds.following(seed), self.scenario
+        if given := bool(options and "scenario" in options):
+            source = checked_source(options and options["scenario"])
+        dealt = given and isinstance(source, list) and len(source) == self.copies
+        drawn = source if dealt else self._sources.draw(source, seeds)
+        timelines = self._sources.timelines(drawn)
+        if timelines != self.simulation.system.timelines:
+            Schedules(timelines).worst()
+            self._use(timelines, sampled=callable(source))
+        for function in first:
+            function()
+        self.simulation.reset(seeds, self.config.warm_up + self._max_cycles)
+        self._seeds.last, self._drawn, self._started = seeds, drawn, True
+        if (given_seed := seed[0] if isinstance(seed, Sequence) else seed) is not None:
+            self.np_random = np.random.default_rng(int(given_seed))
+
+    def figures(self) -> dict[str, NDArray[Any]]:
+        """Each metric of the episode so far, by copy; NaN where it is undefined."""
+        return episode_figures(self.simulation.meter, self.roles)
+
+    def traffic(self) -> tuple[Floats, Floats]:
+        """The last round's link loads and costs, [copy, link]; before one, the empty network's."""
+        loading = self.simulation.system.loading
+        loads, costs = map(loading.by_copy, loading.traffic[:2])
+        return loads, costs if self.round else self.game.costs(loads)
+
+    def state(self, dtype: Any = np.float32) -> NDArray[Any]:
+        """Each link's share of total demand, each one's cost, and the share of rounds left."""
+        (loads, costs), demand = self.traffic(), self.simulation.system.loading.traffic.demand
+        left = np.full((self.copies, 1), max(0.0, 1 - self.round / self._max_cycles))
+        return np.hstack([loads / demand[:, None], costs, left], dtype=dtype)
+
+    def action_masks(self) -> Bools:
+        """Which routes each agent can take in the coming round, [copy, agent, route]."""
+        raise InputError("a planner has no routes to mask")
+
+    def render(self, copy: int = 0) -> Any:
+        """A copy's last round, as the ``render_mode`` says."""
+        if self.render_mode is None:
+            raise InputError("give the environment a render_mode: human, ansi or rgb_array")
+        copy = checks.count("copy", copy, least=0, most=self.copies - 1)
+        loads, costs = (each[copy] for each in self.traffic())
+        title = f"{self.game.name} after {self.round} rounds"
+        if self.render_mode == "rgb_array":
+            return network.picture(self.game, loads, costs, title)
+        text = f"{title}\n{network.describe(self.game, loads, costs)}"
+        return text if self.render_mode == "ansi" else print(text)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _first(self) -> Any:
+        """The observations before the first round."""
         raise NotImplementedError
 
-    def _play(self, actions: NDArray[Any], last: Singles) -> tuple[Singles, Floats]:
-        """The next observations, and each slot's cost."""
+    def _play(self, actions: NDArray[Any]) -> tuple[Singles, Floats]:
+        """The observations and rewards after a round."""
         raise NotImplementedError
 
-    def _checked(self, actions: Any) -> NDArray[Any]:
-        """Routes as [slot], or numbers in [0, 1] as [slot, entry]."""
-        space = self.action_space
-        if discrete := isinstance(space, spaces.Discrete):
-            kinds, low, high = "iu", 0, int(space.n) - 1
-        else:
-            kinds, low, high = "iuf", -1, 1
-        try:
-            given = np.asarray(actions)
-        except ValueError:
-            given = np.empty(0)
-        shape = space.shape or ()
-        if given.shape != (self.slots, *shape) or given.dtype.kind not in kinds:
-            raise InputError(
-                f"expected {self.slots} × an action from {space}, "
-                f"not {given.dtype} with shape {given.shape}"
-            )
-        if not low <= given.min() <= given.max() <= high:
-            slot = np.argwhere(~((given >= low) & (given <= high)))[0, 0]
-            raise InputError(f"the action {given[slot]} of slot {slot} is not in {space}")
-        return given.astype(np.int64, "C") if discrete else fractions(given)
+    def _use(self, timelines: list[Timeline], sampled: bool = False) -> None:
+        """Play these from now on."""
+        self.simulation = Simulation(self._system(timelines), *self._measuring(sampled))
+
+    def _measuring(self, sampled: bool) -> tuple[list[str], Plan]:
+        config = self.config
+        usual = [name for name in FIGURES if not (sampled and name == "cost_ratio")]
+        names = list(usual if config.metrics is None else config.metrics)
+        groups = len(self.roles.learners) + bool(self.roles.steered.size)
+        names += ["agent_costs"] * (bool(names) and groups > 1)
+        return names, Plan(config.warm_up + config.burn_in, NEVER)
+
+    def _system(self, timelines: list[Timeline]) -> System:
+        _, steered, learners, groups = self.roles
+        if steered.size:
+            learners = {"steered": None} | {f"others {k}": v for k, v in learners.items()}
+            groups = groups + 1
+            groups[steered] = 0
+        copies = Copies(np.zeros(self.copies, np.uint64), [learners], timelines=timelines)
+        horizon = self.config.warm_up + self._max_cycles
+        system = System(timelines[0], self.config.run, copies, horizon, groups)
+        if self.config.warm_up:
+            system.take_over(self._warmed_up)
+        return system
+
+    @cached_property
+    def _warmed_up(self) -> System:
+        """The learners after the warm-up, which they play with seed 0."""
+        run, rounds = self.config.run, self.config.warm_up
+        run = run.replace(feedback=None) if self.roles.steered.size else run
+        alone = Copies(np.zeros(1, np.uint64), [self.roles.learners])
+        system = System(
+            self._sources.loaded, run, alone, rounds + self._max_cycles, self.roles.groups
+        )
+        Simulation(system).run_in_slices(rounds)
+        return system
+
+    def _as_array(self, actions: Any) -> NDArray[Any]:
+        discrete = isinstance(space := self.action_space, spaces.Discrete)
+        given = as_actions(actions, (self.copies, self.agents), space)
+        return np.ascontiguousarray(given, np.int64 if discrete else np.float64)
 
 
-def fractions(actions: NDArray[Any]) -> Floats:
-    """Continuous actions, taken from [-1, 1] to [0, 1]."""
-    return (actions.astype(np.float64, "C") + 1) / 2
+def as_actions(actions: Any, shape: tuple[int, ...], space: spaces.Space[Any]) -> NDArray[Any]:
+    """``actions`` as an array, if it has one of the kind of ``space`` for each of ``shape``."""
+    try:
+        given = np.asarray(actions)
+    except ValueError:
+        given = np.empty(0)
+    kinds = "iu" if isinstance(space, spaces.Discrete) else "iuf"
+    if given.shape != (*shape, *(space.shape or ())) or given.dtype.kind not in kinds:
+        raise InputError(
+            f"expected {' × '.join(map(str, shape))} × an action from {space}, "
+            f"not {given.dtype} with shape {given.shape}"
+        )
+    return given

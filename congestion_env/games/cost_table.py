@@ -80,7 +80,7 @@ def _assembled(quartic: Floats, terms: Records, pieces: Sequence[Floats]) -> Cos
 
 
 @inline
-def _quartic(c: Floats, link: int, x: float) -> tuple[float, float]:
+def _quartic(c: Floats, link: Any, x: float) -> tuple[float, float]:
     if len(c) == 2:
         return c[0, link] + x * c[1, link], c[1, link]
     value = c[0, link] + x * (c[1, link] + x * (c[2, link] + x * (c[3, link] + x * c[4, link])))
@@ -116,13 +116,13 @@ def cost_and_slope(table: CostTable, link: int, load: float) -> tuple[float, flo
 
 
 @inline
-def all_costs(table: CostTable, loads: Floats, costs: Floats) -> None:
-    """Every link's cost at its load."""
+def all_costs(table: CostTable, loads: Floats, costs: Floats, first: int = 0) -> None:
+    """The costs at these loads, of every link from ``first`` on."""
     for link in range(loads.size):
-        costs[link] = _quartic(table.quartic, link, loads[link])[0]
-    for index in range(table.terms.size):
+        costs[link] = _quartic(table.quartic, np.uint64(first + link), loads[link])[0]
+    for index in range(table.first_term[first], table.first_term[first + loads.size]):
         term = table.terms[index]
-        costs[term.link] += _term(term, table.pieces, loads[term.link])[0]
+        costs[term.link - first] += _term(term, table.pieces, loads[term.link - first])[0]
 
 
 @inline

@@ -182,11 +182,11 @@ class Game:
             other.traffic = self.traffic
         return other
 
-    def under(self, costs: LinkCosts, factors: Floats) -> "Game":
+    def under(self, costs: LinkCosts, factors: Floats, network: Network | None = None) -> "Game":
         """The same agents with other costs, and with a factor on the demand of all or each pair."""
         other, factors = copy.copy(self), np.broadcast_to(factors, self.pairs)
         vars(other).pop("peak_loads", None)
-        other.traffic = _Traffic()
+        other.traffic, other.network = _Traffic(), network or self.network
         other.costs, other.demand = costs, read_only(self.demand * factors)
         other.cohorts = self.cohorts._replace(
             weight=self.cohorts.weight * factors[self.cohorts.pair]

@@ -98,6 +98,15 @@ class Network:
         closed = np.flatnonzero(self.closed)
         return Network(self.nodes, self.arcs(), pairs, closed, positions=self.positions)
 
+    def without(self, links: Bools) -> "Network":
+        """This network with some links closed: they keep their numbers, and lead nowhere."""
+        if not links.any():
+            return self
+        arcs = np.c_[self.tails, np.where(links[self.links], self.tails, self.heads)]
+        pairs, zones = np.c_[self.origins, self.destinations], np.flatnonzero(self.closed)
+        numbers = None if self.is_road_map else self.links
+        return Network(self.nodes, arcs, pairs, zones, numbers, self.positions)
+
     def named_pairs(self) -> list[tuple[Hashable, Hashable]]:
         """Each pair's origin and destination, by name."""
         ends = zip(self.origins.tolist(), self.destinations.tolist(), strict=True)

@@ -12,6 +12,8 @@ from congestion_env.arrays import Floats, Ints, snapshot_fields
 from congestion_env.checks import InputError
 from congestion_env.games.cost_table import POWER, Term
 from congestion_env.games.costs import Cost
+from congestion_env.games.game import Game
+from congestion_env.games.link_costs import LinkCosts
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class Scenario:
 
     Args:
         demand: A factor on demand. In an atomic game it scales the players' weights.
-        capacity: A factor f on capacity, which makes a link cost c(load / f).
+        capacity: A factor f on capacity, which makes a link cost c(load / f). 0 closes it.
         extra_costs: A real cost added to links, such as an adversary's.
         tolls: A charge added to links, which agents pay but social cost leaves out; or
             "marginal", for load × c'(load) on every link.
@@ -52,8 +54,13 @@ class Track(NamedTuple):
     values: Floats  # [phase, link or pair], or [phase, 1] where all have one value
 
 
-def track(name: str, schedule: Any, size: int, normal: float) -> Track:
-    """``schedule`` checked, for ``size`` links or pairs whose value is otherwise ``normal``."""
+def track(name: str, schedule: Any, size: int, normal: float, first: int = 0) -> Track:
+    """``schedule`` checked, for ``size`` links or pairs whose value is otherwise ``normal``.
+
+    Its round 0 is round ``first``.
+    """
+    if schedule is None:
+        return Track(np.zeros(1, np.int64), np.array([[normal]]))
     if isinstance(schedule, range):
         schedule = checks.floats(name, schedule)
     by_link, values = name != "demand", schedule
@@ -65,7 +72,7 @@ def track(name: str, schedule: Any, size: int, normal: float) -> Track:
         starts, values = np.array(list(changes)), list(changes.values())
     else:
         if not np.iterable(schedule) or isinstance(schedule, str):
-            values = [normal if schedule is None else schedule]
+            values = [schedule]
         elif not any(map(np.iterable, schedule)):
             if not by_link and len(values) == size > 1:
                 raise InputError(
@@ -76,10 +83,24 @@ def track(name: str, schedule: Any, size: int, normal: float) -> Track:
         starts = np.arange(len(values))
     if not isinstance(values, np.ndarray) and any(map(np.iterable, values)):
         values = [_row(name, value, size, normal) for value in values]
-    table = checks.numbers(name, values, positive=normal > 0, axes=2)
+    table = checks.numbers(name, values, positive=not by_link, axes=2)
     if table.ndim == 2 and table.shape[1] != size:
         raise InputError(f"each value of {name} must have {size} numbers, not {table.shape[1]}")
-    return Track(starts, table.reshape(len(table), -1))
+    table = table.reshape(len(table), -1)
+    if first:
+        starts, table = np.append(0, starts + first), np.insert(table, 0, normal, axis=0)
+    return Track(starts, table)
+
+
+def variant_of(
+    game: Game, demand: Floats, capacity: Floats, extra: Floats, marginal: bool = False
+) -> Game:
+    """``game`` under these conditions; with ``marginal``, as tolls make its agents see it."""
+    functions = (game.costs.marginal if marginal else game.costs).functions
+    closed = np.broadcast_to(capacity == 0, game.links)
+    stretches, extras = np.where(closed, 1.0, capacity), np.broadcast_to(extra, game.links)
+    costs = LinkCosts(map(Altered, functions, stretches.tolist(), extras.tolist()))
+    return game.under(costs, demand, game.network.without(closed))
 
 
 def _row(name: str, value: Any, size: int, normal: float) -> Floats:

@@ -1,6 +1,6 @@
 """A game's units of cost, from which learners take their default rates.
 
-They come from the routes on offer, never from the solved flows or costs.
+Those that learners use come from the routes on offer, never from the solved flows or costs.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from congestion_env.games.game import Game
 from congestion_env.games.memory import per_traffic
 from congestion_env.learning.primitives import centred, projection, softmax
 from congestion_env.solvers.routes.route_set import RouteSet, route_set
-from congestion_env.solvers.wardrop.solver import known_flows
+from congestion_env.solvers.wardrop.solver import equilibrium, known_flows
 
 _TRIAL_ROUNDS = 64
 # Where costs barely depend on load any rate converges; stop at this many over the cost scale.
@@ -30,6 +30,13 @@ def cost_scale(game: Game) -> float:
     return (
         game.costs.social_cost(_routes(game).uniform_loads(game.demand)) / game.total_demand or 1.0
     )
+
+
+@per_traffic
+def equilibrium_scale(game: Game) -> float:
+    """A cost of settled play: the mean at the Wardrop equilibrium, roughly."""
+    mean = equilibrium(game, gap=1e-4).total_cost / game.total_demand
+    return float(f"{mean:.3g}") or cost_scale(game)
 
 
 @per_traffic

@@ -39,7 +39,8 @@ def optima(
         return optimum_of(variant(demand[row], capacity[row], extra[row]))
 
     each_alone = game.atomic and (len(distinct) <= SAMPLE or all_profiles(game))
-    loads = None if each_alone else _fluid_loads(game, demand, capacity, extra)
+    closes = not capacity.all()
+    loads = None if each_alone or closes else _fluid_loads(game, demand, capacity, extra)
     if loads is None:
         return np.array([solve(row) for row in range(len(distinct))], float)[place]
 

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 from congestion_env import checks
 from congestion_env.checks import InputError
-from congestion_env.envs.drivers import Drivers
+from congestion_env.envs.batch import BatchEnv
 from congestion_env.envs.extra import require
 from congestion_env.envs.tolls import Tolls
-from congestion_env.envs.vector_game import FIGURES, VectorGame
+from congestion_env.envs.vector_game import VectorGame
 from congestion_env.games.game import Game, checked_game
 from congestion_env.learning.contract import Learner
 from congestion_env.learning.feedback import MODELS
@@ -101,14 +101,14 @@ class Baseline(Learner):
             checks.count("agents with policies of their own", game.agents, most=MAX_INDEPENDENT)
         copies = -(-_SLOTS // game.agents) if self.shared else _SLOTS
         own: dict[str, Any] = {"feedback": self.feedback[0], "observe": self.observe}
-        games = Drivers(game, **self._options(copies, game.agents, tensorboard) | own | options)
+        games = BatchEnv(game, **self._options(copies, game.agents, tensorboard) | own | options)
         check_encoder(games.encoder)
         network = self._fit(games, self.gamma or 0.0, progress, tensorboard)
         return TrainedPolicy.trained_on(games, self.algorithm, network)
 
     def _options(self, copies: int, seats: int, folder: str | Path | None) -> dict[str, Any]:
         rounds = self.max_cycles or min(100, max(2, self.steps // (4 * copies * seats)))
-        metrics = FIGURES if folder else ()
+        metrics = None if folder else ()
         return {"copies": copies, "window": self.window, "max_cycles": rounds, "metrics": metrics}
 
     def _fit(

@@ -16,8 +16,9 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
 from congestion_env.checks import InputError
-from congestion_env.envs.drivers import Drivers
-from congestion_env.envs.observation import ObservationEncoder
+from congestion_env.envs.batch import BatchEnv
+from congestion_env.envs.encoding import ObservationEncoder
+from congestion_env.envs.slots import Slots
 from learners.rl.network import Network
 
 # Wrappers that pass observations and actions on as they are.
@@ -35,13 +36,13 @@ _TRANSPARENT = (
 )
 
 
-def drivers_seen_by(model: Any, env: Any) -> Drivers:
+def drivers_seen_by(model: Any, env: Any) -> BatchEnv:
     """The drivers of ``env``, if ``model`` sees and steers them with nothing in between."""
     if not isinstance(model, BaseAlgorithm):
         raise InputError("give a stable-baselines3 model and its sb3_vec_env or gym_env")
     games, *others = _bare(env) + (_bare(model.env) if model.env else [])
     spaces = model.observation_space, model.action_space
-    if spaces != (games.observation_space, games.action_space) or any(
+    if spaces != (games.observation_space, Slots(games).action_space) or any(
         each.encoder != games.encoder for each in others
     ):
         raise InputError("the model was trained on other observations or actions than env has")
@@ -93,7 +94,7 @@ def _linear_layers(policy: Any) -> list[Any]:
     return stack[1::2]
 
 
-def _bare(env: Any) -> list[Drivers]:
+def _bare(env: Any) -> list[BatchEnv]:
     """The drivers under an environment's wrappers, for each of its copies."""
     if isinstance(env, gymnasium.Wrapper | vec_env.VecEnvWrapper):
         if type(env) not in _TRANSPARENT:
@@ -104,7 +105,7 @@ def _bare(env: Any) -> list[Drivers]:
         return _bare(env.env if isinstance(env, gymnasium.Wrapper) else env.venv)
     if type(env) is vec_env.DummyVecEnv:
         return [games for each in env.envs for games in _bare(each)]
-    if not isinstance(games := getattr(env, "games", None), Drivers):
+    if not isinstance(games := getattr(env, "games", None), BatchEnv):
         raise InputError(
             "give a stable-baselines3 model and its sb3_vec_env or gym_env, "
             f"not a {type(env).__name__}"

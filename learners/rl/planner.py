@@ -11,8 +11,9 @@ from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
 from congestion_env.engine.metrics.meter import METRICS
 from congestion_env.engine.run import Run
+from congestion_env.envs.config import UNKNOWABLE
+from congestion_env.envs.slots import Slots
 from congestion_env.envs.tolls import Tolls
-from congestion_env.envs.vector_game import UNKNOWABLE
 from congestion_env.games.game import Game
 from learners.rl.network import Network, loading
 
@@ -54,9 +55,10 @@ class TrainedPlanner:
         games = Tolls(game, learner, max_cycles=burn_in + rounds, **options)
         if games.observation_space.shape != (self.network.inputs,):
             raise InputError("the planner was trained on a game with another number of links")
-        seen, random = games.reset([seed]), np.random.default_rng(seed)
+        slots = Slots(games)
+        seen, random = slots.reset([seed]), np.random.default_rng(seed)
         while not games.ended:
             draws = random.random((1, games.game.links))
-            seen = games.step(self.network.sample(seen, np.zeros(1, np.int64), draws))[0]
+            seen = slots.step(self.network.sample(seen, np.zeros(1, np.int64), draws))[0]
         run = Run(games.simulation, {"rounds": rounds, "burn_in": burn_in, "seed": int(seed)})
         return run.summary | dict.fromkeys(UNKNOWABLE) | {"planner": self.algorithm}

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints
+from congestion_env.arrays import Floats, Ints, Singles
 from congestion_env.checks import InputError
-from congestion_env.envs.drivers import Drivers
+from congestion_env.engine.steering import Reports
+from congestion_env.envs.batch import BatchEnv
+from congestion_env.envs.encoding import ObservationEncoder
 from congestion_env.envs.extra import require
-from congestion_env.envs.observation import ObservationEncoder
-from congestion_env.envs.vector_game import fractions
+from congestion_env.envs.observation import blank_reports, free_costs
+from congestion_env.envs.slots import fractions
 from congestion_env.learning.contract import ROUTE_COSTS, Feedback, Learner, Setting
 from congestion_env.learning.feedback import MODELS
+from congestion_env.learning.primitives import if_open
 from learners.rl.network import Network, loading
 
 
@@ -54,7 +57,7 @@ class TrainedPolicy(Learner):
         )
         self._atomic = network.head != "gaussian"
         told = ROUTE_COSTS if model in ROUTE_COSTS and not self._atomic else (model,)
-        self.feedback = told if "costs" in encoder.widths else ("bandit",)  # type: ignore[misc]
+        self.feedback = told if {"costs", "routes"} & encoder.widths.keys() else ("bandit",)  # type: ignore[misc]
         self.atomic_only = self._atomic  # type: ignore[misc]
 
     @classmethod
@@ -73,12 +76,11 @@ class TrainedPolicy(Learner):
         return cls.trained_on(games, named, network)
 
     @classmethod
-    def trained_on(cls, games: Drivers, algorithm: str, network: Network) -> "TrainedPolicy":
+    def trained_on(cls, games: BatchEnv, algorithm: str, network: Network) -> "TrainedPolicy":
         """The policy that sees what the steered agents of ``games`` do."""
-        config = games.config
-        pairs = games.game.agent_pairs[config.steered].tolist() if len(network.spread) > 1 else None
-        routes = config.timeline.routes.counts.tolist()
-        return cls(algorithm, network, games.encoder, str(config.run.feedback), routes, pairs)
+        pairs = games.pairs.tolist() if len(network.spread) > 1 else None
+        routes, model = games.timeline.routes.counts.tolist(), str(games.config.run.feedback)
+        return cls(algorithm, network, games.encoder, model, routes, pairs)
 
     @classmethod
     def load(cls, folder: str | Path) -> "TrainedPolicy":
@@ -108,7 +110,9 @@ class TrainedPolicy(Learner):
         if setting.route_set.counts.tolist() != list(self._routes):
             raise InputError(f"{self} was trained on a game with other pairs or routes")
         self._own_routes, self._policies = setting.routes, self._policies_of(setting.pairs)
-        first = self.encoder.first(setting.pairs, np.full(setting.agents, setting.routes))
+        self._own_pairs = setting.pairs
+        self._free = free_costs(setting.route_set, setting.game).take(setting.pairs, axis=1)
+        first = self._seen(None, self._blank())
         return np.vstack([first.T, setting.uniform(0 if self._atomic else self.encoder.most)])
 
     def strategy(self, state: Floats) -> Floats:
@@ -127,19 +131,25 @@ class TrainedPolicy(Learner):
         return np.where(weights.any(axis=0), weights, 1.0)
 
     def update(self, state: Floats, feedback: Feedback) -> Floats:
-        encoder, (routes, agents) = self.encoder, feedback.shares.shape
+        encoder, routes = self.encoder, len(feedback.shares)
         played = np.arange(routes)[:, None] == feedback.route if self._atomic else feedback.shares
         costs = feedback.link_costs if len(feedback.link_costs) else feedback.costs
-        # The report of `Steering`, but for its mask.
-        reports = np.zeros(
-            (2 * encoder.most + 1 + max(len(costs), encoder.widths.get("costs", 0)), agents)
-        )
-        reports[encoder.most :][:routes] = played
-        reports[2 * encoder.most :][: 1 + len(costs)] = np.vstack([feedback.paid, costs])
-        seen = encoder.next(
-            state[: encoder.size].T.astype(np.float32), reports.T, np.arange(agents)
-        )
+        reports = self._blank()
+        reports.played[:routes], reports.paid[:] = played, feedback.paid
+        reports.costs[: len(costs)] = costs
+        seen = self._seen(state[: encoder.size].T.astype(np.float32), reports)
         return np.vstack([seen.T, feedback.uniform(len(state) - encoder.size)])
+
+    def _blank(self) -> Reports:
+        masks = np.zeros(self._free.shape, bool)
+        masks[: self._own_routes] = if_open(True, False)
+        of_routes = self.feedback[0] in ROUTE_COSTS
+        return blank_reports(
+            masks, max(self.encoder.widths.get("costs", 0), len(masks) * of_routes), of_routes
+        )
+
+    def _seen(self, last: Singles | None, reports: Reports) -> Singles:
+        return self.encoder.joined(last, self.encoder.rows(reports, self._free), self._own_pairs)
 
     def _policies_of(self, pairs: Ints) -> Ints:
         """The policy of each agent of a batch, whose ``pairs`` are in order."""

@@ -47,7 +47,7 @@ def fit(
 ) -> Network:
     """Train one model for all the steered agents of ``games``, or one for each."""
     env = SlotEnv(games)
-    turns = None if shared or games.seats == 1 else Turns(env)
+    turns = None if shared or games.agents == 1 else Turns(env)
     envs: list[VecEnv] = [*turns.seats] if turns else [env]
     # Spread out, so that neighbouring seeds share no episode and an evaluation's seed is fresh.
     seeds = np.random.SeedSequence(recipe.seed).generate_state(len(envs)).tolist()

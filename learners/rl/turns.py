@@ -43,7 +43,7 @@ class Turns:
     def __init__(self, env: SlotEnv) -> None:
         self._env = env
         self._moves: SimpleQueue[Any] = SimpleQueue()
-        self.seats = [_Seat(env, self._moves) for _ in range(env.games.seats)]
+        self.seats = [_Seat(env, self._moves) for _ in range(env.games.agents)]
 
     def run(self, jobs: Sequence[Callable[[], Any]]) -> None:
         """Run each seat's job. All must reset once and then take equally many steps."""

@@ -58,6 +58,9 @@ def test_a_driver_among_learners_has_the_figures_of_simulate():
     run = ce.simulate(game, mix, 30, seed=2)
     figures = steps[-1][4]["metrics"]
     assert figures.pop("steered_regret") == pytest.approx(run.agent_regrets[4])
+    assert figures.pop("mean_cost") == pytest.approx(run.summary["social_cost"])
+    groups = [figures.pop(key) for key in ("others_cost", "steered_cost", "others_regret")]
+    assert groups == pytest.approx([*run.groups["cost"], run.groups["regret"].iloc[0]])
     assert figures == pytest.approx({name: run.summary[name] for name in figures})
     assert len(figures) == 5
     assert [step[2:4] for step in steps] == [(False, False)] * 29 + [(False, True)]
@@ -75,8 +78,8 @@ def test_a_lone_population_is_split_and_its_action_maps_to_shares():
 def test_the_shares_of_a_mix_are_of_the_agents_that_are_not_steered(size):
     game = ce.load_game("parallel_links", slopes=[0, 0], intercepts=[2, 1], **size)
     mix = ce.Mix([ShortestRoute(), Uniform()], shares=[3, 1])
-    terms = ce.sb3_vec_env(game, mix, steered=range(4) if size else None).games.config
-    demand = np.bincount(terms.groups, terms.timeline.game.agent_weights)
+    games = ce.sb3_vec_env(game, mix, steered=range(4) if size else None).games
+    demand = np.bincount(games.simulation.system.groups, games.game.agent_weights)
     assert demand == pytest.approx([4 / 8, 3 / 8, 1 / 8])
 
 
@@ -153,7 +156,7 @@ def test_gymnasiums_time_limit_is_the_episodes_length(name, limits, length):
 def test_a_reset_refuses_a_setting_and_lets_unknown_options_pass(make):
     env = make("braess", players=4)
     env.reset(seed=0, options={"options": 1})
-    for key in ("scenario", "noise", "max_cycles", "demand"):
+    for key in ("reward_scale", "noise", "max_cycles", "demand"):
         with pytest.raises(ce.InputError, match=f"{key} cannot be changed"):
             env.reset(options={key: 1})
 
@@ -161,7 +164,7 @@ def test_a_reset_refuses_a_setting_and_lets_unknown_options_pass(make):
 def test_a_vec_env_honours_or_refuses_a_setting():
     env = ce.sb3_vec_env("braess", players=2)
     for change in (
-        lambda: env.set_options({"scenario": 1}),
+        lambda: env.set_options({"noise": 1}),
         lambda: env.set_attr("reward_scale", 1),
     ):
         with pytest.raises(ce.InputError, match="cannot be changed"):

@@ -25,10 +25,13 @@ def test_an_observation_is_frames_newest_first_then_mask_and_pair():
     assert rewards["driver_1"] == -16
 
 
-@pytest.mark.parametrize("observe", [None, "cost", "costs", "pair", EVERYTHING])
+@pytest.mark.parametrize("observe", ["routes", "cost", "costs", "pair", EVERYTHING])
 def test_every_interface_shows_the_same(observe):
     options = {"observe": observe, "window": 3}
-    parallel, slots = ce.parallel_env(GAME, **options), ce.sb3_vec_env(GAME, **options)
+    parallel, slots = (
+        ce.parallel_env(GAME, **options),
+        ce.sb3_vec_env(GAME, reward_scale=SCALE, **options),
+    )
     parallel.reset(seed=0), slots.reset()
     for routes in np.random.default_rng(0).integers(3, size=(5, 2)):
         seen, rewards, *_ = parallel.step(dict(zip(parallel.agents, routes, strict=True)))

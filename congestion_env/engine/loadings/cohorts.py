@@ -11,12 +11,12 @@ from congestion_env import checks
 from congestion_env.arrays import Bools, Floats, Indices, Ints, Records, offsets, records
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
-from congestion_env.compiled.pointers import view
+from congestion_env.compiled.pointers import opaque, view
 from congestion_env.engine.agents import AgentArrays, block_at, width
 from congestion_env.engine.layout import MAX_ENTRIES, Layout
 from congestion_env.engine.loadings.listed import RouteTree, clear_links
 from congestion_env.engine.loadings.loading import Traffic
-from congestion_env.games.cost_table import CostTable, cost_and_slope
+from congestion_env.games.cost_table import CostTable, all_costs
 from congestion_env.games.game import MAX_ROUTES_PER_PAIR, Game
 from congestion_env.solvers.routes.route_set import RouteSet
 from congestion_env.solvers.routes.tree import at
@@ -41,6 +41,8 @@ class CohortArrays(NamedTuple):
     progress: Ints
     alternatives: Floats  # [other route, own route, copy], and then what each own route cost
     priced: Bools  # [own route]: whether that part is done
+    table: Floats  # `Situations.costs`, for the cohorts that have a place in it
+    work: Floats  # [2 + route, copy]
 
 
 def new_cohort_arrays(
@@ -63,6 +65,7 @@ def new_cohort_arrays(
             routes=counts,
             route=routes.flat.first_route[cohorts.pair],
             situation=situations[:-1],
+            tabled=-1,
         ),
         weights=weights.flatten(),
         runs=records(start=within, size=np.diff(starts, append=cohort.size), cohort=cohort[starts]),
@@ -75,6 +78,8 @@ def new_cohort_arrays(
         progress=np.zeros(3, np.int64),
         alternatives=np.zeros((most + 1) * most * copies),
         priced=np.zeros(most, bool),
+        table=np.zeros((0, 0)),
+        work=np.zeros((2 + most, copies)),
     )
 
 
@@ -134,6 +139,23 @@ def send(bundle: Bundle[tuple[int | None, CohortArrays, RouteTree]], round: int,
 
 
 @step_kernel
+def fill_table(
+    bundle: Bundle[tuple[int | None, CohortArrays, Traffic, CostTable]], round: int, _: int
+) -> None:
+    """Price every situation of the cohorts in the table."""
+    some, players, traffic, table = bundle.contents
+    copies = width(some)
+    for index in range(players.cohorts.size):
+        cohort = players.cohorts[index]
+        if cohort.tabled >= 0:
+            first_link = view(players.first_link, cohort.route, (cohort.routes + 1,))
+            _join(players, traffic, table, copies, first_link, index)
+            for own in range(cohort.routes):
+                where = players.table, cohort.tabled + own
+                _price_situation(players, traffic, first_link, own, copies, *where)
+
+
+@step_kernel
 def price_alternatives(
     bundle: Bundle[tuple[AgentArrays, CohortArrays, Traffic, CostTable]], round: int, index: int
 ) -> None:
@@ -141,38 +163,29 @@ def price_alternatives(
     agents, players, traffic, table = bundle.contents
     block, copies = block_at(agents, index), width(agents.copies)
     routes, progress = block.routes, players.progress
-    alternatives = view(players.alternatives, 0, (routes + 1, routes * copies))
-    if progress[_ALIKE] and not progress[_JOINED]:
-        progress[_JOINED] = 1
-        for link in range(traffic.loads.size // copies):
-            for copy in range(copies):
-                entry = at(link, copies, copy)
-                load = traffic.loads[entry] + players.weights[copy]
-                players.joined[0, entry] = cost_and_slope(table, entry, load)[0]
     for place in range(players.first_run[index], players.first_run[index + 1]):
         run = players.runs[place]
-        first_link = view(players.first_link, players.cohorts[run.cohort].route, (routes + 1,))
-        if progress[_PRICED] != run.cohort:
-            progress[_PRICED] = run.cohort
-            for own in range(routes):
-                players.priced[own] = False
-            for step in range(first_link[0], first_link[0 if progress[_ALIKE] else routes]):
-                _join(players, traffic, table, copies, players.links[step], run.cohort)
-        first, size = run.start * copies, run.size * copies
+        first, size, cohort = run.start * copies, run.size * copies, players.cohorts[run.cohort]
         chosen, few = view(agents.route, block.column + first, (size,)), size < 4 * routes
-        for each in range(size if few else routes):
-            own = chosen[each] if few else each
-            if not players.priced[own]:
-                players.priced[own] = True
-                _price_situation(players, traffic, first_link, own, copies, alternatives)
+        priced, start = players.table, cohort.tabled * copies
+        if cohort.tabled < 0:
+            priced, start = view(players.alternatives, 0, (routes + 1, routes * copies)), 0
+            first_link = view(players.first_link, cohort.route, (routes + 1,))
+            if progress[_PRICED] != run.cohort:
+                progress[_PRICED] = run.cohort
+                for own in range(routes):
+                    players.priced[own] = False
+                _join(players, traffic, table, copies, first_link, run.cohort)
+            for each in range(size if few else routes):
+                own = chosen[each] if few else each
+                if not players.priced[own]:
+                    players.priced[own] = True
+                    _price_situation(players, traffic, first_link, own, copies, priced, own)
+        for other in range(routes):
+            row = view(agents.costs, other * block.columns + first, (size,))
+            look_up(view(priced[other], start, (routes * copies,)), chosen, row, copies)
         paid = view(agents.paid, block.column + first, (size,))
-        for other in range(routes + 1):
-            row = (
-                paid
-                if other == routes
-                else view(agents.costs, other * block.columns + first, (size,))
-            )
-            look_up(alternatives[other], chosen, row, copies)
+        look_up(view(priced[len(priced) - 1], start, (routes * copies,)), chosen, paid, copies)
 
 
 @inline
@@ -182,8 +195,15 @@ def look_up(values: Floats, chosen: Ints, row: Floats, copies: int) -> None:
     if copies == 1 and last < 4 and row.size >= 32:
         a, b, c, d = values[0], values[min(1, last)], values[min(2, last)], values[last]
         for column in range(row.size):
-            odd = chosen[column] & 1
-            row[column] = (d if odd else c) if chosen[column] & 2 else (b if odd else a)
+            row[column] = _one_of(chosen[column], a, b, c, d)
+    elif copies >= 8 and last < 4:
+        rows = view(values, 0, (last + 1, copies))
+        ones, twos, threes, fours = rows[0], rows[min(1, last)], rows[min(2, last)], rows[last]
+        for player in range(row.size // copies):
+            first = opaque(player * copies)
+            own, found = view(chosen, first, (copies,)), view(row, first, (copies,))
+            for copy in range(copies):
+                found[copy] = _one_of(own[copy], ones[copy], twos[copy], threes[copy], fours[copy])
     else:
         for player in range(row.size // copies):
             for copy in range(copies):
@@ -192,17 +212,42 @@ def look_up(values: Floats, chosen: Ints, row: Floats, copies: int) -> None:
 
 
 @inline
+def _one_of(which: int, a: float, b: float, c: float, d: float) -> float:
+    return (d if which & 1 else c) if which & 2 else (b if which & 1 else a)
+
+
+@inline
 def _join(
-    players: CohortArrays, traffic: Traffic, table: CostTable, copies: int, link: Any, cohort: int
+    players: CohortArrays,
+    traffic: Traffic,
+    table: CostTable,
+    copies: int,
+    first_link: Indices,
+    cohort: int,
 ) -> None:
-    """Price a link for one more player of a cohort, unless that is done for its weight."""
-    for copy in range(copies):
-        entry, weight = at(link, copies, copy), players.weights[at(cohort, copies, copy)]
-        if players.joined[1, entry] != weight:
-            players.joined[0, entry] = cost_and_slope(table, entry, traffic.loads[entry] + weight)[
-                0
-            ]
-            players.joined[1, entry] = weight
+    """Price a cohort's links for one more of its players, unless that is done for its weight."""
+    progress, weights = players.progress, view(players.weights, cohort * copies, (copies,))
+    if progress[_ALIKE] and not progress[_JOINED]:
+        progress[_JOINED], loads = 1, players.joined[1]
+        for link in range(loads.size // copies):
+            for copy in range(copies):
+                loads[at(link, copies, copy)] = (
+                    traffic.loads[at(link, copies, copy)] + weights[copy]
+                )
+        all_costs(table, loads, players.joined[0])
+    for step in range(first_link[0], first_link[0 if progress[_ALIKE] else first_link.size - 1]):
+        first, stale = np.int64(players.links[step]) * copies, 0
+        priced_for, loads = (
+            view(players.joined[1], first, (copies,)),
+            view(players.work, 0, (copies,)),
+        )
+        for copy in range(copies):
+            stale += priced_for[copy] != weights[copy]
+        if stale:
+            for copy in range(copies):
+                priced_for[copy] = weights[copy]
+                loads[copy] = traffic.loads[np.uint64(first + copy)] + weights[copy]
+            all_costs(table, loads, view(players.joined[0], first, (copies,)), first)
 
 
 @inline
@@ -212,13 +257,14 @@ def _price_situation(
     first_link: Indices,
     own: int,
     copies: int,
-    alternatives: Floats,
+    priced: Floats,
+    situation: int,
 ) -> None:
     """A player already counts on its own links, so those keep this round's cost."""
     links, prices, routes = players.links, players.joined[0], first_link.size - 1
     _exchange(prices, traffic.link_costs, links, first_link[own], first_link[own + 1], copies)
     for other in range(routes):
-        totals = view(alternatives[other], own * copies, (copies,))
+        totals = view(priced[other], situation * copies, (copies,))
         if copies == 1:
             total = 0.0
             for step in range(first_link[other], first_link[other + 1]):
@@ -231,7 +277,8 @@ def _price_situation(
             for copy in range(copies):
                 totals[copy] += prices[at(links[step], copies, copy)]
     for copy in range(copies):
-        alternatives[routes, at(own, copies, copy)] = alternatives[own, at(own, copies, copy)]
+        entry = at(situation, copies, copy)
+        priced[len(priced) - 1, entry] = priced[own, entry]
     _exchange(prices, traffic.link_costs, links, first_link[own], first_link[own + 1], copies)
 
 

@@ -15,13 +15,17 @@ def best_deviations(
     table: CostTable,
     routes: RouteList,
     loads: Floats,
+    detours: Floats,
     copies: Ints,
     origins: Ints,
     destinations: Ints,
     own_routes: Ints,
     weights: Floats,
 ) -> Floats:
-    """The cost of the best response in each situation. ``loads`` are [link, copy]."""
+    """The cost of the best response in each situation.
+
+    ``loads`` are [link, copy], and so are ``detours``, which are added to the links' costs.
+    """
     (links, width), search, best = loads.shape, new_search(graph), np.empty(weights.size)
     joined, prices = np.empty(links), np.empty(links)
     for index in range(weights.size):
@@ -29,7 +33,7 @@ def best_deviations(
         if index == 0 or weight != weights[index - 1] or copy != copies[index - 1]:
             for link in range(links):
                 cost = cost_and_slope(table, link * width + copy, loads[link, copy] + weight)[0]
-                joined[link] = prices[link] = cost
+                joined[link] = prices[link] = cost + detours[link, copy]
         steps = range(
             routes.first_link[own_routes[index]], routes.first_link[own_routes[index] + 1]
         )

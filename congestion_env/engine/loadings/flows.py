@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from congestion_env.arrays import Floats, Indices, aligned_zeros
+from congestion_env.arrays import Floats, Indices, Ints, aligned_zeros
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
 from congestion_env.compiled.pointers import view
@@ -17,6 +17,7 @@ from congestion_env.engine.agents import (
     rows_of,
     width,
 )
+from congestion_env.engine.loadings import contributions
 from congestion_env.engine.loadings.listed import (
     ListedLoading,
     RouteTree,
@@ -38,6 +39,12 @@ class FlowLoading(ListedLoading):
 
     def pricing(self, in_full: bool) -> Iterator[Step]:
         yield kernel_step(Stage.PRICE, _price, (self.agents, self._tree, self._leaf, 1))
+
+    def contributing(self, added: Floats, blocks: Ints) -> Iterator[Step]:
+        routes, pairs = self.timeline.routes, self.layout.pack_row(self.pairs)
+        where = pairs, routes.flat.first_route, self.timeline.local_links
+        contents = self.agents, self.traffic, self.conditions.real_table, *where, added
+        yield kernel_step(Stage.MEASURE, contributions.of_populations, contents, blocks)
 
     @property
     def differentiable(self) -> bool:
@@ -67,7 +74,8 @@ class FlowLoading(ListedLoading):
 
     def best_responses(self) -> Floats:
         network, weights = self.timeline.game.network, self.layout.unpack_row(self.agents.weight)
-        least = np.array([network.shortest_costs(c) for c in self.by_copy(self.traffic.link_costs)])
+        prices = self.by_copy(self.traffic.link_costs + self._detours().ravel())
+        least = np.array([network.shortest_costs(each) for each in prices])
         best: Floats = np.vecdot(weights, least.take(self.pairs, axis=1))
         return best
 

@@ -22,9 +22,10 @@ from congestion_env.engine.agents import (
     width,
 )
 from congestion_env.engine.loadings.loading import Loading, clear, price_links
+from congestion_env.engine.schedule import Schedules
 from congestion_env.engine.stages import Stage, Step, kernel_step, program_of
 from congestion_env.engine.starts import Start, named_start
-from congestion_env.engine.timeline import Timeline
+from congestion_env.engine.timeline import Timeline, refuse_closure
 from congestion_env.games.cost_table import CostTable
 from congestion_env.learning.contract import ROUTE_COSTS
 from congestion_env.solvers.routes.shares import agent_shares
@@ -57,16 +58,26 @@ class ListedLoading(Loading):
         return tuple(each.tobytes() for each in (*timeline.routes.flat, timeline.routes.opens))
 
     @staticmethod
-    def masked(timeline: Timeline) -> bool:
-        return bool(timeline.routes.opens.any())
+    def masked(timeline: Timeline, schedules: Schedules) -> bool:
+        return schedules.closes or bool(timeline.routes.opens.any())
 
     @cached_property
     def openings(self) -> Ints:
-        opens = self.timeline.routes.opens
-        return np.unique(opens[opens > 0])
+        opens, schedules = self.timeline.routes.opens, self.schedules
+        for round in [0, *schedules.closings] if schedules.closes else ():
+            if (stranded := np.argwhere(~self.offered(round).any(axis=1))).size:
+                (pair, schedule), closed = stranded[0], schedules.closed_in(round)
+                first = schedules.each[schedule].first
+                refuse_closure(schedules.game, closed[:, schedule], round - first, pair)
+        return np.union1d(opens[opens > 0], schedules.closings)
+
+    def offered(self, round: int) -> Bools:
+        """Which routes each pair has in a round, [pair, route, copy or 1]."""
+        offered: Bools = self.timeline.routes.by_pair(self._open_routes(round))
+        return offered
 
     def open_in(self, round: int) -> Bools:
-        return self._packed(self.timeline.routes.open_in(round)[:, None])
+        return self._packed(self._open_routes(round))
 
     @staticmethod
     def checked_start(timeline: Timeline, start: Any) -> Start:
@@ -76,11 +87,7 @@ class ListedLoading(Loading):
         return agent_shares("start", start, timeline.game, routes)
 
     def along_options(self, by_link: Floats) -> Floats:
-        routes = self.timeline.routes
-        nodes = np.empty((routes.nodes, self.layout.copies))
-        nodes[: len(by_link)] = by_link
-        spread_costs(routes.tree, nodes.ravel(), self.agents.copies)
-        return self._packed(nodes[routes.leaf])
+        return self._packed(self._along_routes(by_link))
 
     def telling_closed(self, stage: Stage) -> Iterator[Step]:
         if self.agents.open.size:
@@ -102,6 +109,26 @@ class ListedLoading(Loading):
         """The node at which each route ends, as a packed array."""
         leaf: Indices = self._packed(self.timeline.routes.leaf[:, None])
         return leaf
+
+    def _along_routes(self, by_link: NDArray[Any]) -> Floats:
+        """Values of [link, copy or 1], summed along each route of the route set."""
+        routes, width = self.timeline.routes, by_link.shape[1]
+        nodes = np.empty((routes.nodes, width))
+        nodes[: len(by_link)] = by_link
+        spread_costs(routes.tree, nodes.ravel(), None if width == 1 else width)
+        return nodes[routes.leaf]
+
+    def _open_routes(self, round: int) -> Bools:
+        opened = self.timeline.routes.open_in(round)[:, None]
+        if not self.schedules.closes:
+            return opened
+        passable: Bools = self._along_routes(self.schedules.closed_in(round)) == 0
+        return opened & passable
+
+    def _detours(self) -> Floats:
+        """What keeps a search off the links that were closed in the last round, [link, copy]."""
+        shape = self.timeline.game.links, self.layout.copies
+        return np.where(self.schedules.closed_in(self.round), np.inf, np.zeros(shape))
 
     def _travelling(self, tree: RouteTree) -> Step:
         contents = self.agents.copies, tree, self.conditions.table

@@ -13,6 +13,7 @@ from congestion_env.engine.agents import new_agent_arrays
 from congestion_env.engine.conditions import Conditions, Scaled
 from congestion_env.engine.config import Copies, Demands
 from congestion_env.engine.layout import Batch, Layout
+from congestion_env.engine.schedule import Schedules
 from congestion_env.engine.stages import Stage, Step
 from congestion_env.engine.starts import Start
 from congestion_env.engine.timeline import Timeline
@@ -29,6 +30,15 @@ class Traffic(NamedTuple):
     demand: Floats  # [copy]: the total
 
 
+class Situations(NamedTuple):
+    """A table with a column for each route that a kind of agent can take, in each copy."""
+
+    first: Ints  # [agent]: the situation of its route 0
+    pair: Ints  # [situation]
+    route: Ints  # [situation]
+    costs: Floats  # [route, situation × copy]: what each route would have cost; last, what it paid
+
+
 class Loading(ABC):
     """Turns the agents' choices into loads, and those into what each paid and could have paid.
 
@@ -43,6 +53,7 @@ class Loading(ABC):
     Attributes:
         agents: The arrays in which agents choose, and are told costs.
         weights: Each agent's demand under normal conditions, [agent, copy].
+        round: One in which the routes on offer were those that are now.
     """
 
     by_link: ClassVar[bool] = False
@@ -51,6 +62,7 @@ class Loading(ABC):
     def __init__(
         self,
         timeline: Timeline,
+        schedules: Schedules,
         copies: Copies,
         groups: Ints | None,
         models: Sequence[str],
@@ -58,6 +70,7 @@ class Loading(ABC):
     ) -> None:
         game, count = timeline.game, copies.seeds.size
         self.timeline, self.models, self.pairs = timeline, models, self.agent_pairs(timeline)
+        self.schedules, self.round = schedules, 0
         whole = range(len(models)) if self._keeps_whole() else whole
         self.layout = layout = Layout(self._option_counts(), groups, whole, count)
         own = Demands(
@@ -67,13 +80,13 @@ class Loading(ABC):
         self.weights = self._agent_weights()
         told = [self._rows_told(batch) for batch in layout.batches]
         self.agents = new_agent_arrays(
-            layout, self.weights, told, game.atomic, self.masked(timeline)
+            layout, self.weights, told, game.atomic, self.masked(timeline, schedules)
         )
         self.conditions = Conditions(
-            timeline, copies.costs or [game.costs], self.demands.by_pair, self._scaled_weights()
+            schedules, copies.costs or [game.costs], self.demands.by_pair, self._scaled_weights()
         )
         self._flows, self._costs = (aligned_zeros(self.nodes(timeline) * count) for _ in range(2))
-        self._real_costs = aligned_zeros(game.links * count * timeline.tolled)
+        self._real_costs = aligned_zeros(game.links * count * schedules.tolled)
 
     @staticmethod
     def agent_pairs(timeline: Timeline) -> Ints:
@@ -91,7 +104,7 @@ class Loading(ABC):
         return id(timeline)
 
     @staticmethod
-    def masked(timeline: Timeline) -> bool:
+    def masked(timeline: Timeline, schedules: Schedules) -> bool:
         """Whether some of the agents' options are closed at times."""
         return False
 
@@ -100,7 +113,7 @@ class Loading(ABC):
         """Views of the last round's traffic."""
         size = self.timeline.game.links * self.layout.copies
         paid = self._costs[:size]
-        real = self._real_costs if self.timeline.tolled else paid
+        real = self._real_costs if self.schedules.tolled else paid
         return Traffic(self._flows[:size], paid, real, self.conditions.demand)
 
     @property
@@ -110,6 +123,7 @@ class Loading(ABC):
 
     def open_routes(self, round: int) -> None:
         """Offer the routes of this round."""
+        self.round = round
         if self.agents.open.size:
             self.agents.open[:] = self.open_in(round)
 
@@ -146,6 +160,17 @@ class Loading(ABC):
     def lulls(self) -> Bools:
         """The copies in whose last round some agent left a cheaper option unused."""
 
+    def contributing(self, added: Floats, blocks: Ints) -> Iterator[Step]:
+        """The steps that find what each agent adds to social cost, per unit of its demand.
+
+        ``added`` is packed, [column].
+        """
+        raise NotImplementedError
+
+    def situations(self, agents: Ints) -> Situations | None:
+        """Have the situations of these agents priced in every round, if they are the fewer."""
+        return None
+
     def network_regret(self, regrets: Floats, paid: Floats) -> Floats:
         """Where learners play `by_link`, each copy's total regret against whole routes."""
         raise NotImplementedError
@@ -165,7 +190,7 @@ class Loading(ABC):
 
     def constants(self) -> list[Any]:
         """What a copy of this loading can share with it."""
-        return [self.pairs, self.demands, self.weights, self.conditions.costs]
+        return [self.schedules, self.pairs, self.demands, self.weights, self.conditions.costs]
 
     def uses(self, batch: Batch) -> Bools:
         """The `Setting.incidence` that a batch is told along with link costs."""
@@ -205,10 +230,11 @@ class Loading(ABC):
         return self.demands.weights.repeat(self.timeline.game.cohorts.size, axis=0)
 
     def _scaled_weights(self) -> tuple[Scaled, ...]:
-        live = self.agents.weight
-        if self.timeline.static:
-            return (Scaled(live, live, np.zeros(0, np.int64)),)
-        return (Scaled(live, live.copy(), self.layout.pack_row(self.pairs)),)
+        live, none = self.agents.weight, np.zeros(0, np.int64)
+        if self.schedules.static:
+            return (Scaled(live, live, none, none),)
+        schedule = np.tile(np.arange(len(self.schedules.each)), (self.pairs.size, 1))
+        return (Scaled(live, live.copy(), *map(self.layout.pack_row, (self.pairs, schedule))),)
 
     def _rows_told(self, batch: Batch) -> tuple[int, int]:
         """How many route costs and link costs each agent of a batch is told."""

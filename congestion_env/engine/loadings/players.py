@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, aligned_zeros
+from congestion_env.arrays import Bools, Floats, Ints, aligned_zeros, offsets
 from congestion_env.engine.conditions import Scaled
 from congestion_env.engine.layout import Batch
-from congestion_env.engine.loadings import cohorts, player_feedback
+from congestion_env.engine.loadings import cohorts, contributions, player_feedback
 from congestion_env.engine.loadings.deviations import best_deviations
 from congestion_env.engine.loadings.listed import ListedLoading
+from congestion_env.engine.loadings.loading import Situations
 from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.solvers.expectation import list_uses
 
@@ -23,6 +24,26 @@ class PlayerLoading(ListedLoading):
         yield kernel_step(Stage.DEPART, cohorts.count, (self.agents, self._cohorts))
         yield kernel_step(Stage.TRAVEL, cohorts.send, (self.agents.copies, self._cohorts, tree))
         yield self._travelling(tree)
+        if self._cohorts.table.size:
+            contents = self.agents.copies, self._cohorts, self.traffic, self.conditions.table
+            yield kernel_step(Stage.TRAVEL, cohorts.fill_table, contents)
+
+    def situations(self, agents: Ints) -> Situations | None:
+        own, copies = self._cohorts.cohorts, self.layout.copies
+        cohort = np.repeat(np.arange(own.size), self.timeline.game.cohorts.size)[agents]
+        tabled = np.unique(cohort)
+        starts = offsets(counts := own["routes"][tabled])
+        if starts[-1] > agents.size:
+            return None
+        own["tabled"][tabled] = starts[:-1]
+        table = np.zeros((self.timeline.routes.counts.max() + 1, starts[-1] * copies))
+        self._cohorts = self._cohorts._replace(table=table)
+        route = np.arange(starts[-1]) - starts[:-1].repeat(counts)
+        return Situations(own["tabled"][cohort], own["pair"][tabled].repeat(counts), route, table)
+
+    def contributing(self, added: Floats, blocks: Ints) -> Iterator[Step]:
+        contents = self.agents, self._cohorts, self.traffic, self.conditions.real_table, added
+        yield kernel_step(Stage.MEASURE, contributions.of_players, contents, blocks)
 
     def pricing(self, in_full: bool) -> Iterator[Step]:
         every = np.arange(self.layout.blocks)
@@ -47,7 +68,7 @@ class PlayerLoading(ListedLoading):
             yield kernel_step(Stage.TELL, player_feedback.links_used, contents, blocks)
         if (blocks := self.blocks_told("expected")).size:
             places = self.layout.places, *self.layout.entries()
-            uses = list_uses(timeline.worst, timeline.routes, *places)
+            uses = list_uses(self.schedules.worst(), timeline.routes, *places)
             expected = aligned_zeros(agents.shares.size)
             parts = agents, uses, self.conditions.table, expected
             yield kernel_step(Stage.TRAVEL, player_feedback.expect_all, parts)
@@ -75,9 +96,9 @@ class PlayerLoading(ListedLoading):
             network.destinations[pair],
             routes.flat.first_route[pair] + own,
         )
-        loads = self.traffic.loads.reshape(-1, copies)
+        links = self.traffic.loads.reshape(-1, copies), self._detours()
         best = best_deviations(
-            network.graph, self.conditions.table, routes.flat, loads, copy.copy(), *moves, weight
+            network.graph, self.conditions.table, routes.flat, *links, copy.copy(), *moves, weight
         )
         return np.bincount(copy, counts * weight * best, copies).astype(np.float64)
 
@@ -90,7 +111,8 @@ class PlayerLoading(ListedLoading):
 
     def _scaled_weights(self) -> tuple[Scaled, ...]:
         pairs = self.timeline.game.cohorts.pair.repeat(self.layout.copies)
-        own = Scaled(self._cohorts.weights, self.demands.weights.flatten(), pairs)
+        schedule = np.arange(pairs.size) % len(self.schedules.each)
+        own = Scaled(self._cohorts.weights, self.demands.weights.flatten(), pairs, schedule)
         return *super()._scaled_weights(), own
 
     def _rows_told(self, batch: Batch) -> tuple[int, int]:

@@ -21,7 +21,7 @@ from congestion_env.engine.metrics.ledger import Moves, Payments
 from congestion_env.engine.metrics.lyapunov import Lyapunov
 from congestion_env.engine.metrics.motion import Motion, Recent
 from congestion_env.engine.metrics.plan import NEVER, Plan
-from congestion_env.engine.metrics.reference import OneGame, Reference
+from congestion_env.engine.metrics.reference import Reference, reference_for
 from congestion_env.engine.metrics.regret import Regrets, read_regret
 from congestion_env.engine.metrics.totals import Totals
 from congestion_env.engine.stages import Step, program_of
@@ -75,7 +75,7 @@ class Meter(Programmed):
         self, system: System, names: Iterable[str], plan: Plan, reference: Reference | None = None
     ) -> None:
         self.system, self.names, self.plan = system, tuple(names), plan
-        self.reference = reference or OneGame(system.timeline)
+        self.reference = reference or reference_for(system.timelines)
         self._copies, self.totals = system.layout.copies, Totals.new(system)
         needed = {kind for name in self.names for kind in _NEEDS[name]}
         self.parts: dict[type, Any] = {type(each): each for each in self._accumulators(needed)}
@@ -107,6 +107,11 @@ class Meter(Programmed):
     def needs_all_costs(self) -> bool:
         """Whether every route must be priced for every agent."""
         return Regrets in self.parts
+
+    @property
+    def needs_costs(self) -> bool:
+        """Whether each agent's own cost must be found."""
+        return self.needs_all_costs or Payments in self.parts
 
     def clear(self) -> None:
         """Forget all rounds."""
@@ -143,8 +148,7 @@ class Meter(Programmed):
 
     def values(self, name: str) -> list[Any]:
         """A metric of each copy, as plain Python; None where it is undefined."""
-        values = plain(getattr(self, name)())
-        return [each and int(each) for each in values] if name == "period" else values
+        return plain(getattr(self, name)(), whole=name == "period")
 
     def value(self, name: str) -> Any:
         """That of the first copy."""
@@ -261,8 +265,8 @@ class Meter(Programmed):
     def agent_demands(self) -> Floats:
         """Each agent's demand, summed over the rounds, [copy, agent]."""
         loading = self.system.loading
-        factors = self.system.timeline.demand_factors(*self._span)
-        return loading.by_copy(loading.weights * factors[loading.pairs, None])
+        factors = self.system.schedules.demand_factors(*self._span)
+        return loading.by_copy(loading.weights * factors[loading.pairs])
 
     def agent_regrets(self) -> Floats:
         """Each agent's regret, per round and unit of its demand, [copy, agent]."""
@@ -294,8 +298,9 @@ class Meter(Programmed):
         return values if isinstance(values, np.ndarray) else np.full(self._copies, values)
 
 
-def plain(by_copy: Any) -> list[Any]:
+def plain(by_copy: Any, whole: bool = False) -> list[Any]:
     """Each copy's figure as a Python number or text, or None for NaN. A row stays an array."""
     if by_copy.ndim > 1:
         return list(by_copy)
-    return [None if isinstance(v, float) and math.isnan(v) else v for v in by_copy.tolist()]
+    values = [None if isinstance(v, float) and math.isnan(v) else v for v in by_copy.tolist()]
+    return [each and int(each) for each in values] if whole else values

@@ -33,6 +33,11 @@ class Reference(Protocol):
         """The potential of ``loads``, [copy, link], minus its least value."""
 
 
+def reference_for(timelines: Sequence[Timeline]) -> Reference:
+    """That of copies with these timelines, or with one for all."""
+    return OneGame(timelines[0]) if len(timelines) == 1 else EachGame(timelines)
+
+
 class OneGame:
     """The `Reference` of copies of one game."""
 
@@ -74,14 +79,15 @@ class EachGame:
     """The `Reference` of copies that have a game each."""
 
     def __init__(self, timelines: Sequence[Timeline]) -> None:
-        distinct = {each: OneGame(each) for each in timelines}
+        distinct = {each: OneGame(each) for each in set(timelines)}
         self._games = [distinct[each] for each in timelines]
 
     def label(self, first: int, stop: int) -> Any:
         return np.array([each.label(first, stop) for each in self._games])
 
     def total_optimum(self, first: int, stop: int) -> Any:
-        return np.array([each.total_optimum(first, stop) for each in self._games])
+        totals = {each: each.total_optimum(first, stop) for each in set(self._games)}
+        return np.array([totals[each] for each in self._games])
 
     def price_of_anarchy(self, first: int, stop: int) -> Any:
         return np.array([each.price_of_anarchy(first, stop) for each in self._games])

@@ -53,7 +53,7 @@ def _response(system: System, wait: int, rounds: int) -> Floats:
     fork, now, traffic = system.fork(), system.round, system.loading.traffic
     mean = np.vecdot(*map(system.loading.by_copy, traffic[:2])) / traffic.demand
     sizes = mean if mean.all() else np.where(mean, mean, cost_scale(system.timeline.loaded))
-    fork.nudge = nudge = fork.nudge_of(np.array([now]), SMALL * sizes)
+    fork.nudge = nudge = fork.nudge_of(np.array([now]), np.ones((1, 1)), SMALL * sizes)
     stop = now + 1 + wait + rounds
     recent = Recent.new(fork, rounds, stop - rounds)
     program = fork.program(recent.steps(fork), frozen=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from pettingzoo.utils.wrappers.base import BaseWrapper
 from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 
 from congestion_env import checks
@@ -11,8 +12,9 @@ from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
 from congestion_env.engine.metrics.meter import Meter
 from congestion_env.engine.metrics.plan import NEVER, Plan
-from congestion_env.envs.parallel import Step
+from congestion_env.envs.parallel import Infos, Step, add_metrics
 from congestion_env.envs.policy import base_of
+from congestion_env.envs.roster import Roster
 from congestion_env.envs.wrappers.board import Board
 from congestion_env.envs.wrappers.log import Log
 
@@ -20,11 +22,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
-    """Measures whatever steps the environment, and changes nothing that it returns.
+class MetricWrapper(BaseParallelWrapper[str, Any, Any]):
+    """Measures whatever steps the environment, and adds the figures to the last infos' "metrics".
 
     Args:
-        env: A parallel environment, wrapped or not. Stacked metric wrappers share one ``log``.
+        env: A parallel or AEC environment, wrapped or not. Stacked metric wrappers share one
+            ``log``.
         burn_in: The rounds at the start of each episode that are not measured.
         every: Log every this-many rounds in ``log.steps``. All rounds count towards the metrics.
         agent_steps: Log each agent in those rounds too.
@@ -34,6 +37,13 @@ class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
 
     metrics: ClassVar[tuple[str, ...]]
 
+    def __new__(cls, env: Any = None, *arguments: Any, **options: Any) -> Any:
+        wrapper = super().__new__(cls)
+        if not hasattr(env, "agent_iter"):
+            return wrapper
+        cls.__init__(wrapper, env, *arguments, **options)
+        return AECMetricWrapper(env, wrapper)
+
     def __init__(
         self,
         env: Any,
@@ -42,7 +52,7 @@ class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
         agent_steps: bool = False,
         tensorboard: str | Path | None = None,
     ) -> None:
-        self._base = base_of(env)
+        self._base = base_of(env, aec=True)
         super().__init__(env)
         self._burn_in = checks.count("burn_in", burn_in, least=0)
         self._every = checks.count("every", every)
@@ -85,31 +95,34 @@ class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
 
     def step(self, actions: dict[str, Any]) -> Step:
         """Play a round and measure it."""
-        simulation = self._base.simulation
-        meter = self._meter = self._meter or Meter(
-            simulation.system, self.metrics, Plan(self._burn_in, NEVER)
-        )
         result = self.env.step(actions)
-        round = simulation.round - 1
-        board, self._played = self.log.board, self._played + 1
+        self.measure(result[4])
+        return result
+
+    def measure(self, infos: Infos) -> None:
+        """Take in the round that has just been played."""
+        system, round = self._base.simulation.system, self._base.batch.round - 1
+        if self._meter is None or self._meter.system is not system:
+            self._meter = Meter(system, self.metrics, Plan(system.first + self._burn_in, NEVER))
+        meter, board, self._played = self._meter, self.log.board, self._played + 1
         if round >= self._burn_in:
             if round - self._burn_in != meter.rounds:
                 raise InputError("a round was played past this wrapper: call reset() and step it")
             meter.take_round()
             if meter.rounds % self._every == 0:
-                key, values = (
-                    {"episode": self._base.episodes - 1, "round": round},
-                    self.step_values(meter),
-                )
+                key = {"episode": self._base.episodes - 1, "round": round}
+                values = self.step_values(meter)
                 self._rows["steps"].append(key | values)
                 if board:
                     board.write("round", values, self._played)
                 if self._agent_steps:
                     self._rows["agent_steps"].append(key | self.agent_values(meter))
-            if board and not self._base.agents:
-                board.write("episode", self.own_summary(), self._played)
-                board.flush()
-        return result
+            if not self._base.agents:
+                summary = self.own_summary()
+                add_metrics(infos, {k: v for k, v in summary.items() if isinstance(v, int | float)})
+                if board:
+                    board.write("episode", summary, self._played)
+                    board.flush()
 
     def close(self) -> None:
         """Finish the TensorBoard file, if there is one."""
@@ -132,7 +145,7 @@ class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
             table = pd.DataFrame(rows)
             undefined = [column for column in table if table[column].isna().all()]
             return table.astype(dict.fromkeys(undefined, float))
-        names = self._base.possible_agents
+        names = Roster(np.arange(self._base.game.agents)).names
         shape = len(names)
         columns = {k: np.concatenate([np.broadcast_to(r[k], shape) for r in rows]) for k in rows[0]}
         return pd.DataFrame({"agent": names * len(rows), **columns})
@@ -157,3 +170,26 @@ class MetricWrapper(BaseParallelWrapper[str, Floats, Any]):
             **self.agent_values(meter),
         }
         return {"episodes": [{**key, "rounds": meter.rounds, **scalars}], "agents": [key | agents]}
+
+
+class AECMetricWrapper(BaseWrapper[str, Any, Any]):
+    """What a `MetricWrapper` makes of an AEC environment."""
+
+    def __init__(self, env: Any, measuring: MetricWrapper) -> None:
+        super().__init__(env)
+        self._measuring, self._batch, self.log = (
+            measuring,
+            base_of(env, aec=True).batch,
+            measuring.log,
+        )
+
+    def step(self, action: Any) -> None:
+        """Take the selected agent's action, and measure the round if that plays it."""
+        before = self._batch.round
+        self.env.step(action)
+        if self._batch.round != before:
+            self._measuring.measure(self.env.infos)
+
+    def close(self) -> None:
+        """Finish the TensorBoard file, if there is one."""
+        self._measuring.close()

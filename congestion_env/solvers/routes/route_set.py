@@ -1,5 +1,6 @@
 """A game's route set."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -55,9 +56,15 @@ class RouteSet:
         """Which routes can be taken in a round."""
         return self.opens <= round
 
+    def opening(self, rounds: Ints) -> "RouteSet":
+        """The same routes, opening in other ``rounds``."""
+        other = copy.copy(self)
+        other.opens = read_only(rounds)
+        return other
+
     def by_pair(self, values: Any) -> Any:
-        """An array over the routes as [pair, route], padded with zeros."""
-        table = np.zeros((len(self), self.counts.max()), values.dtype)
+        """An array of [route, ...] as [pair, route, ...], padded with zeros."""
+        table = np.zeros((len(self), self.counts.max(), *values.shape[1:]), values.dtype)
         table[self.pair, np.arange(self.pair.size) - self.flat.first_route[self.pair]] = values
         return table
 

@@ -1,0 +1,183 @@
+"""Observations that a network can learn from: bounded, scaled, and made from feedback alone."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from congestion_env.arrays import Floats, Ints, Singles
+from congestion_env.compiled.decorators import inline, kernel
+from congestion_env.compiled.maths import larger, smaller
+from congestion_env.compiled.pointers import view
+from congestion_env.engine.steering import Reports
+
+# In the order in which they are laid out. All but the last two are shown for each past round.
+PARTS = ("action", "cost", "costs", "routes", "loads", "mask", "pair")
+_ONCE = ("mask", "pair")
+_REPORTED = ("action", "cost", "costs", "routes", "mask")
+ROUTE_FEATURES = ("open", "taken", "detour", "delay", "saving", "excess")
+_FEATURES = len(ROUTE_FEATURES)
+# A difference of this part of a cost shows as 1/2.
+_NOTICEABLE = 0.1
+_TILE = 256
+
+
+class Encoding(NamedTuple):
+    """The arrays that turn reports into rows of an observation's `_REPORTED` parts."""
+
+    widths: Ints  # [part]
+    scale: float
+    reports: Reports
+    free: Floats  # [route, report]: costs on the empty network, if "routes" is shown
+    rows: Singles  # [report, entry]
+    tile: Singles  # [entry, report]: working space
+    least: Floats  # [3, report]: likewise
+
+
+@dataclass(frozen=True)
+class ObservationEncoder:
+    """Turns `Reports` into observations, whose last axis is the entry.
+
+    An observation is a frame for each of the last ``window`` rounds, newest first, and then the
+    mask and the pair. A cost c appears as c / (|c| + ``scale``).
+
+    Attributes:
+        widths: The number of entries of each part that is shown.
+        most: The most routes that any agent has.
+    """
+
+    widths: dict[str, int]
+    window: int
+    most: int
+    scale: float
+
+    @property
+    def frame(self) -> int:
+        """The number of entries for one round."""
+        return sum(width for part, width in self.widths.items() if part not in _ONCE)
+
+    @property
+    def size(self) -> int:
+        """The number of entries in all."""
+        return sum(self.widths.values()) + self.frame * (self.window - 1)
+
+    def route_features(self, observations: Any) -> Any:
+        """The newest "routes" part of an array or tensor, as [..., route, feature]."""
+        first = sum(self.widths.get(part, 0) for part in PARTS[: PARTS.index("routes")])
+        part = observations[..., first : first + self.widths["routes"]]
+        return part.reshape(*part.shape[:-1], self.most, _FEATURES)
+
+    def encoding(self, reports: Reports, free: Floats) -> Encoding:
+        """The arrays for these reports."""
+        widths = np.array([self.widths.get(part, 0) for part in _REPORTED])
+        count, tile = reports.paid.size, min(_TILE, reports.paid.size)
+        rows, spare = (
+            np.zeros(shape, np.float32) for shape in ((count, widths.sum()), (widths.sum(), tile))
+        )
+        return Encoding(widths, float(self.scale), reports, free, rows, spare, np.empty((3, tile)))
+
+    def rows(self, reports: Reports, free: Floats) -> Singles:
+        """What each report shows, [report, entry], given its routes' ``free`` costs."""
+        _encode(encoding := self.encoding(reports, free))
+        return encoding.rows
+
+    def joined(
+        self, last: Singles | None, rows: Singles, pairs: Ints, loads: Floats | None = None
+    ) -> Singles:
+        """The observations that follow ``last``, or the first, from each agent's ``rows``."""
+        if rows.shape[-1] == self.size:
+            return rows
+        shape, widths = rows.shape[:-1], self.widths
+        told, older = rows.shape[-1] - widths.get("mask", 0), self.frame * (self.window - 1)
+        parts: list[NDArray[Any]] = [
+            rows[..., :told],
+            np.zeros((*shape, widths.get("loads", 0))) if loads is None else loads,
+            np.zeros((*shape, older), np.float32) if last is None else last[..., :older],
+            rows[..., told:],
+            np.arange(widths.get("pair", 0)) == np.broadcast_to(pairs, shape)[..., None],
+        ]
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+@kernel
+def _encode(encoding: Encoding) -> None:
+    encode(encoding, True)
+
+
+@inline
+def encode(encoding: Encoding, in_full: bool) -> None:
+    """Fill the rows. Unless ``in_full``, the action and the mask are taken to be as they were."""
+    widths, scale, reports, _, rows, tile, _ = encoding
+    action, cost, costs, routes, mask = widths[0], widths[1], widths[2], widths[3], widths[4]
+    first_route, first_mask = action + cost + costs, action + cost + costs + routes
+    for first in range(0, len(rows), _TILE):
+        size = min(_TILE, len(rows) - first)
+        for entry in range(action if in_full else 0):
+            played, shown = view(reports.played[entry], first, (size,)), tile[entry]
+            for report in range(size):
+                shown[report] = played[report]
+        for entry in range(cost + costs):
+            source = reports.paid if entry < cost else reports.costs[entry - cost]
+            told, shown = view(source, first, (size,)), tile[action + entry]
+            for report in range(size):
+                shown[report] = told[report] / (abs(told[report]) + scale)
+        if routes:
+            _describe_routes(encoding, first, size, first_route)
+        for entry in range(mask if in_full else 0):
+            offered, shown = view(reports.mask[entry], first, (size,)), tile[first_mask + entry]
+            for report in range(size):
+                shown[report] = offered[report]
+        own = view(rows, first * rows.shape[1], (size, rows.shape[1]))
+        for entry in range(0 if in_full else action, rows.shape[1] if in_full else first_mask):
+            shown, column = tile[entry], np.uint64(entry)
+            for report in range(size):
+                own[report, column] = shown[report]
+
+
+@inline
+def _describe_routes(encoding: Encoding, first: int, size: int, entry: int) -> None:
+    """`ROUTE_FEATURES`, which have no unit, and are 0 for what is closed or not told."""
+    reports, tile = encoding.reports, encoding.tile
+    shortest, cheapest, informed = encoding.least[0], encoding.least[1], encoding.least[2]
+    paid, told = view(reports.paid, first, (size,)), reports.of_routes
+    for report in range(size):
+        shortest[report], cheapest[report], informed[report] = np.inf, np.inf, 0.0
+    for describing in (False, True):
+        for route in range(len(reports.mask)):
+            offered, free = (
+                view(reports.mask[route], first, (size,)),
+                view(encoding.free[route], first, (size,)),
+            )
+            played = view(reports.played[route], first, (size,))
+            costs = view(reports.costs[route] if told else reports.paid, first, (size,))
+            for report in range(0 if describing else size):
+                closed = 0.0 if offered[report] else np.inf
+                shortest[report] = smaller(free[report] + closed, shortest[report])
+                cheapest[report] = smaller(costs[report] + closed, cheapest[report])
+                informed[report] += played[report]
+            for feature in range(_FEATURES if describing else 0):
+                shown = tile[entry + route * _FEATURES + feature]
+                for report in range(size):
+                    cost, known = (
+                        costs[report],
+                        informed[report] > 0 if told else played[report] > 0,
+                    )
+                    if feature == 0:
+                        value = 1.0
+                    elif feature == 1:
+                        value = played[report]
+                    elif feature == 2:
+                        value = _squashed(free[report] - shortest[report], shortest[report])
+                    elif feature == 3:
+                        value = known * _squashed(larger(cost - free[report], 0.0), free[report])
+                    elif feature == 4:
+                        value = _squashed(paid[report] - cost, _NOTICEABLE * paid[report])
+                    else:
+                        value = _squashed(cost - cheapest[report], _NOTICEABLE * cheapest[report])
+                    shown[report] = value if offered[report] else 0.0
+
+
+@inline
+def _squashed(difference: float, half: float) -> float:
+    return difference / (abs(difference) + abs(half)) if difference else 0.0

@@ -1,0 +1,41 @@
+"""What an episode's last info says of it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from congestion_env.engine.metrics.meter import Meter, plain
+from congestion_env.envs.roles import Roles
+
+
+def episode_figures(meter: Meter, roles: Roles) -> dict[str, NDArray[Any]]:
+    """The meter's metrics by copy, with the mean cost of all, and the figures of each group."""
+    names = [name for name in meter.names if name != "agent_costs"]
+    figures = {name: getattr(meter, name)() for name in names}
+    if names:
+        figures["mean_cost"] = meter.totals.social_cost / meter.totals.demand
+    if "agent_costs" in meter.names:
+        steered = np.isin(np.arange(roles.game.agents), roles.steered)
+        groups = {"steered": steered, "others": ~steered} if steered.any() else {}
+        if len(roles.learners) > 1:
+            for number, name in enumerate(roles.learners):
+                groups[f"others_{name}" if steered.any() else name] = ~steered & (
+                    roles.groups == number
+                )
+        demands, values = meter.agent_demands(), {"cost": meter.agent_costs()}
+        values |= {"regret": meter.agent_regrets()} if "regret" in names else {}
+        for name, members in groups.items():
+            own = demands * members
+            figures |= {
+                f"{name}_{k}": np.vecdot(own, v) / own.sum(axis=1) for k, v in values.items()
+            }
+    return figures
+
+
+def each_copy(figures: dict[str, NDArray[Any]], copies: int) -> list[dict[str, Any]]:
+    """Those as plain Python for each copy, without the ones that are undefined."""
+    values = {name: plain(each, whole=name == "period") for name, each in figures.items()}
+    return [
+        {k: v[copy] for k, v in values.items() if v[copy] is not None} for copy in range(copies)
+    ]
