@@ -8,9 +8,11 @@ from learners.linear import LinearMWU, Replicator
 from learners.mirror_descent import MirrorDescent
 from learners.references import EquilibriumPlay, ShortestRoute, Uniform
 from learners.responses import BestResponse, RegretMatching, RegretMatchingPlus
-from learners.rl.baselines import A2C, DQN, PPO
+from learners.rl.baselines import A2C, DQN, MAPPO, PPO
+from learners.rl.function import FunctionPolicy
 from learners.rl.planner import TrainedPlanner
 from learners.rl.policy import TrainedPolicy
+from learners.rl.route_policy import RoutePolicy
 from learners.values import UCB, BoltzmannQ, QLearning
 
 __all__ = [
@@ -21,6 +23,7 @@ __all__ = [
     "EXP3IX",
     "FTPL",
     "FTRL",
+    "MAPPO",
     "MWU",
     "PPO",
     "UCB",
@@ -30,6 +33,7 @@ __all__ = [
     "BoltzmannQ",
     "EquilibriumPlay",
     "FictitiousPlay",
+    "FunctionPolicy",
     "Hedge",
     "LinearMWU",
     "LinkEXP3",
@@ -40,6 +44,7 @@ __all__ = [
     "RegretMatching",
     "RegretMatchingPlus",
     "Replicator",
+    "RoutePolicy",
     "ShortestRoute",
     "TrainedPlanner",
     "TrainedPolicy",

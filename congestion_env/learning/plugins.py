@@ -17,6 +17,8 @@ from congestion_env.learning.sources import hashed
 GROUP = "congestion_env.learners"
 # The file of a saved policy that names the installed learner whose `load` reads the rest.
 SAVED = "policy.json"
+# Its files are named so. Others in its folder, such as logs, are no part of it.
+_STEMS = ("policy", "weights")
 # How the name of a module from a user's file begins.
 FILE_MODULE = "_congestion_plugin_"
 
@@ -39,12 +41,25 @@ def load_learner(name: str, /, **parameters: Any) -> Any:
     elif str(name).endswith(".py"):
         raise InputError(f"name the class too, as in {name}:MyLearner")
     else:
+        if saved := saved_path(str(name), Path()):
+            return _saved(saved, parameters)
         known = installed_learners()
-        folder = Path(os.path.expanduser(str(name)))
-        if str(name) not in known and (folder.name != str(name) or os.path.exists(folder / SAVED)):
-            return _saved(folder, parameters)
         kind = known[checks.one_of("learner", name, known)].load()
     return checks.call_with(kind, parameters, kind.__name__)
+
+
+def saved_path(name: str, folder: Path) -> Path | None:
+    """Where a learner's ``name`` leads from ``folder``, if it is meant as a saved policy's."""
+    given = Path(os.path.expanduser(name))
+    is_path = given.name != name or os.path.exists(folder / given / SAVED)
+    return folder / given if is_path and name not in installed_learners() else None
+
+
+def saved_files(path: str | Path) -> dict[str, bytes]:
+    """The contents of the files that a saved policy is loaded from, by name."""
+    folder, _ = saved_header(path)
+    files = sorted(each for each in folder.iterdir() if each.stem in _STEMS and each.is_file())
+    return {each.name: each.read_bytes() for each in files}
 
 
 def saved_header(path: str | Path) -> tuple[Path, dict[str, Any]]:

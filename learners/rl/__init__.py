@@ -1,1 +1,1 @@
-"""Baselines from deep reinforcement learning. Only `training` and `turns` import torch."""
+"""Baselines from deep reinforcement learning. Playing and loading a policy need no torch."""

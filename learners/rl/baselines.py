@@ -1,10 +1,10 @@
-"""PPO, A2C and DQN as learners: each trains on a game before it plays."""
+"""PPO, MAPPO, A2C and DQN as learners: each trains on a game before it plays."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from congestion_env import checks
 from congestion_env.checks import InputError
@@ -15,14 +15,23 @@ from congestion_env.envs.vector_game import VectorGame
 from congestion_env.games.game import Game, checked_game
 from congestion_env.learning.contract import Learner
 from congestion_env.learning.feedback import MODELS
+from learners.rl.episodes import episode_length
 from learners.rl.network import Network
+from learners.rl.observing import feedback_needed
 from learners.rl.planner import TrainedPlanner
-from learners.rl.policy import TrainedPolicy, check_encoder
+from learners.rl.policy import TrainedPolicy
+from learners.rl.route_policy import RoutePolicy
 
 Progress = Callable[[int], None]
+Env = TypeVar("Env", bound=VectorGame)
 MAX_INDEPENDENT = 32
-# A small game is copied until each network is asked for this many actions at once.
-_SLOTS = 32
+# A small game is copied until each network is asked for about this many actions at once.
+_SLOTS = {"mlp": 32, "routes": 1024}
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "mlp": {"steps": 200_000, "feedback": ("bandit",), "learning_rate": 0.002},
+    "routes": {"steps": 2_000_000, "feedback": ("full",), "learning_rate": 0.003},
+}
+_BY_NETWORK: Any = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,34 +39,50 @@ class Baseline(Learner):
     """An algorithm of stable-baselines3, trained by self-play.
 
     Args:
-        steps: The training budget in agent-steps, rounded up to a whole rollout.
+        steps: The training budget in agent-steps, rounded up to a whole rollout. By default
+            200,000, or 2,000,000 for the "routes" network.
         seed: The source of all randomness in training.
         shared: One policy for all agents, or else an independent one for each.
-        feedback: What agents are told, and so what they can observe.
+        feedback: What agents are told, and so what they can observe. By default "bandit", or
+            "full" for the "routes" network.
         observe, window: As in `sb3_vec_env`.
-        max_cycles: The rounds of a training episode: 100, or fewer if four would not fit.
+        max_cycles: The rounds of a training episode: 100, or fewer if four would not fit, after a
+            scenario's last change.
         gamma: The discount. By default it is 0 for drivers, who then seek an equilibrium of the
             one-round game as other learners do, and 0.8 for a planner.
         learning_rate: The first step size, which falls linearly to 0.
+        network: "mlp" maps a whole observation to an action, for games of one shape. "routes",
+            for PPO and MAPPO, scores each route from its features, and plays any game.
     """
 
     trains: ClassVar[bool] = True
     algorithm: ClassVar[str]
+    networks: ClassVar[Sequence[str]] = ("mlp",)
 
-    steps: int = 200_000
+    steps: int = _BY_NETWORK
     seed: int = 0
     shared: bool = True
-    feedback: Sequence[str] = ("bandit",)  # type: ignore[misc]
+    feedback: Sequence[str] = _BY_NETWORK  # type: ignore[misc]
     observe: Sequence[str] | None = None
     window: int = 1
     max_cycles: int | None = None
     gamma: float | None = None
-    learning_rate: float = 0.002
+    learning_rate: float = _BY_NETWORK
+    network: str = _BY_NETWORK
 
     def __init_subclass__(cls) -> None:
         checks.suggest_options(cls)
 
     def __post_init__(self) -> None:
+        network = self.networks[0] if self.network is None else self.network
+        checks.one_of(f"network of {type(self).__name__}", network, self.networks)
+        for name, value in (_DEFAULTS[network] | {"network": network}).items():
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, value)
+        if network == "routes" and (not self.shared or self.observe is not None):
+            raise InputError(
+                "the routes network is shared, and observes only route features"
+            )
         for name in ("steps", "window") + ("max_cycles",) * (self.max_cycles is not None):
             object.__setattr__(self, name, checks.count(name, getattr(self, name)))
         object.__setattr__(self, "seed", checks.seed(self.seed))
@@ -72,8 +97,12 @@ class Baseline(Learner):
     def deterministic(self) -> bool:
         return False
 
+    @property
+    def atomic_only(self) -> bool:  # type: ignore[override]
+        return self.network == "routes"
+
     @staticmethod
-    def load(folder: str | Path) -> TrainedPolicy:
+    def load(folder: str | Path) -> TrainedPolicy | RoutePolicy:
         """A saved policy."""
         return TrainedPolicy.load(folder)
 
@@ -82,50 +111,95 @@ class Baseline(Learner):
 
     def train(
         self,
-        game: Game,
+        game: Game | Sequence[Game],
         *,
         progress: Progress | None = None,
         tensorboard: str | Path | None = None,
         **options: Any,
-    ) -> TrainedPolicy:
-        """The policy that every agent of ``game`` learns.
+    ) -> TrainedPolicy | RoutePolicy:
+        """The policy that the steered agents learn, who by default are all.
 
         Args:
+            game: A game or, for the "routes" network, a list of them, which are played at once.
             progress: Called with the number of agent-steps so far.
             tensorboard: A folder for the log of the losses and of each episode's metrics.
-            options: For `sb3_vec_env`: ``noise``, ``delay``, ``scenario`` and so on.
+            options: For `batch_env`: ``others``, ``steered``, ``reward``, ``warm_up``,
+                ``scenario``, ``noise`` and so on.
         """
-        if not checked_game(game).atomic and self.atomic_only:
-            raise InputError(f"{type(self).__name__} chooses one route: give the game players")
+        games, scoring = self._checked_games(game), self.network == "routes"
+        if (scoring and "observe" in options) or options.get("dict_observations"):
+            raise InputError(f"{self} chooses the form of its observations: leave that option out")
+        agents = sum(each.agents for each in games) if self.shared else 1
+        own = {"copies": -(-_SLOTS[self.network] // agents), "feedback": self.feedback[0]}
+        own["observe"] = "routes" if scoring else self.observe
+        kind = BatchEnv if scoring else _ByPair
+        envs = self._environments(kind, games, tensorboard, own | options)
+        first, model = envs[0], str(envs[0].config.run.feedback)
+        feedback_needed(first.encoder, model, first.game.atomic)
         if not self.shared:
-            checks.count("agents with policies of their own", game.agents, most=MAX_INDEPENDENT)
-        copies = -(-_SLOTS // game.agents) if self.shared else _SLOTS
-        own: dict[str, Any] = {"feedback": self.feedback[0], "observe": self.observe}
-        games = BatchEnv(game, **self._options(copies, game.agents, tensorboard) | own | options)
-        check_encoder(games.encoder)
-        network = self._fit(games, self.gamma or 0.0, progress, tensorboard)
-        return TrainedPolicy.trained_on(games, self.algorithm, network)
+            checks.count("agents with policies of their own", first.agents, most=MAX_INDEPENDENT)
+        network = self._fit(envs, self.gamma or 0.0, progress, tensorboard)
+        if scoring:
+            return RoutePolicy(self.algorithm, network, model, first.encoder.window)
+        return TrainedPolicy.trained_on(first, self.algorithm, network)
 
-    def _options(self, copies: int, seats: int, folder: str | Path | None) -> dict[str, Any]:
-        rounds = self.max_cycles or min(100, max(2, self.steps // (4 * copies * seats)))
-        metrics = None if folder else ()
-        return {"copies": copies, "window": self.window, "max_cycles": rounds, "metrics": metrics}
+    def _checked_games(self, given: Any) -> list[Game]:
+        games = [
+            checked_game(each) for each in (given if isinstance(given, list | tuple) else [given])
+        ]
+        if not games:
+            raise InputError("give at least one game to train on")
+        if len(games) > 1 and self.network != "routes":
+            raise InputError('only PPO(network="routes") and MAPPO train on several games')
+        if self.atomic_only and not all(each.atomic for each in games):
+            raise InputError(f"{self} learns to choose one route: give the game players")
+        return games
+
+    def _environments(
+        self,
+        kind: Callable[..., Env],
+        games: Sequence[Game],
+        folder: str | Path | None,
+        options: dict[str, Any],
+    ) -> list[Env]:
+        options = {"window": self.window, "metrics": None if folder else ()} | options
+        rounds = options.pop("max_cycles", self.max_cycles)
+        envs = [
+            kind(game, max_cycles=100 if rounds is None else rounds, **options) for game in games
+        ]
+        if rounds is None:
+            rounds = episode_length(envs, self.steps)
+            for env in envs:
+                env.max_cycles = rounds
+        return envs
 
     def _fit(
-        self, games: VectorGame, gamma: float, progress: Progress | None, folder: str | Path | None
+        self,
+        envs: Sequence[VectorGame],
+        gamma: float,
+        progress: Progress | None,
+        folder: str | Path | None,
     ) -> Network:
         require()
         if folder:
             require("tensorboard")
         from learners.rl.training import Recipe, fit
 
-        recipe = Recipe(self.algorithm, self.steps, self.seed, gamma, self.learning_rate)
-        return fit(recipe, games, self.shared, progress, folder)
+        given = self.algorithm, self.network, self.steps, self.seed, gamma, self.learning_rate
+        return fit(Recipe(*given), envs, self.shared, progress, folder)
 
     def __repr__(self) -> str:
-        given = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
-        changed = [f"{field.name}={value!r}" for field, value in given if value != field.default]
+        usual = {field.name: field.default for field in dataclasses.fields(self)}
+        usual |= _DEFAULTS[self.network] | {"network": self.networks[0]}
+        given = ((name, getattr(self, name)) for name in usual)
+        changed = [f"{name}={value!r}" for name, value in given if value != usual[name]]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+class _ByPair(BatchEnv):
+    """By default it shows the pair, which a network for one game can learn the best play of."""
+
+    _AMONG_PAIRS = "pair"
 
 
 class PPO(Baseline):
@@ -135,6 +209,7 @@ class PPO(Baseline):
     """
 
     algorithm = "ppo"
+    networks = ("mlp", "routes")
 
     def train_planner(
         self,
@@ -146,10 +221,23 @@ class PPO(Baseline):
         **options: Any,
     ) -> TrainedPlanner:
         """A planner for agents who follow ``learner``, with the ``options`` of `planner_env`."""
-        own: dict[str, Any] = self._options(_SLOTS, 1, tensorboard) | {"start": "random"}
-        games = Tolls(game, learner, **own | options)
-        network = self._fit(games, 0.8 if self.gamma is None else self.gamma, progress, tensorboard)
-        return TrainedPlanner(self.algorithm, network, games.window, games.max_toll)
+        if self.network != "mlp":
+            raise InputError("a planner sets tolls, and has no routes to score: leave out network")
+        own = {"learner": learner, "copies": _SLOTS["mlp"], "start": "random"}
+        envs = self._environments(Tolls, [game], tensorboard, own | options)
+        network = self._fit(envs, 0.8 if self.gamma is None else self.gamma, progress, tensorboard)
+        return TrainedPlanner(self.algorithm, network, envs[0].window, envs[0].max_toll)
+
+
+class MAPPO(Baseline):
+    """PPO whose critic sees the whole network, trained on the game before it plays.
+
+    Source: Yu and others (2022), The surprising effectiveness of PPO in cooperative multi-agent
+    games.
+    """
+
+    algorithm = "mappo"
+    networks = ("routes",)
 
 
 class A2C(Baseline):

@@ -15,6 +15,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
+from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
 from congestion_env.envs.batch import BatchEnv
 from congestion_env.envs.encoding import ObservationEncoder
@@ -62,13 +63,17 @@ def network_of(models: Sequence[Any]) -> Network:
     greedy, gaussian = isinstance(first, DQNPolicy), hasattr(first, "log_std")
     layers, spreads = [], []
     for model in models:
-        linear = _linear_layers(model.policy)
-        layers.append([np.vstack([each.weight.T.tolist(), each.bias.tolist()]) for each in linear])
+        layers.append([weights_of(each) for each in _linear_layers(model.policy)])
         chance = np.full(layers[0][-1].shape[1], model.exploration_rate if greedy else 0.0)
         spreads.append(np.exp(model.policy.log_std.tolist()) if gaussian else chance)
     head = "greedy" if greedy else "gaussian" if gaussian else "softmax"
     stacked = [np.array(each) for each in zip(*layers, strict=True)]
     return Network(stacked, first.activation_fn.__name__, head, np.array(spreads))
+
+
+def weights_of(linear: Any) -> Floats:
+    """A linear layer as [input + 1, output], with the bias last."""
+    return np.vstack([linear.weight.T.tolist(), linear.bias.tolist()])
 
 
 def _was_normalised(model: Any, encoder: ObservationEncoder) -> bool:

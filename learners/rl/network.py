@@ -17,7 +17,8 @@ from congestion_env.checks import InputError
 from congestion_env.learning.plugins import SAVED, saved_header
 from congestion_env.output import claim
 
-VERSION = 1
+# The format's versions. A file has the earliest that can hold it; the second scores routes.
+PLAIN, SCORING = 1, 2
 FILES = (SAVED, "weights.npz")
 _ACTIVATIONS: dict[str, Any] = {"Tanh": np.tanh, "ReLU": lambda x: np.maximum(x, 0)}
 
@@ -84,7 +85,7 @@ class Network:
         """Write the weights as plain arrays, and all else as JSON."""
         paths = claim(folder, FILES, overwrite, "overwrite=True")
         np.savez(paths[1], *self.layers, spread=self.spread)
-        header = {"version": VERSION, **header, "activation": self.activation, "head": self.head}
+        header = {"version": PLAIN, **header, "activation": self.activation, "head": self.head}
         paths[0].write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")
         return paths
 
@@ -94,8 +95,8 @@ def loading(path: str | Path, role: str) -> Iterator[tuple[Network, dict[str, An
     """A saved network and its header. Whatever is amiss in them becomes an `InputError`."""
     folder, header = saved_header(path)
     try:
-        if header["version"] != VERSION:
-            raise InputError(f"its format is version {header['version']}, not {VERSION}")
+        if header["version"] not in (PLAIN, SCORING):
+            raise InputError(f"its format is version {header['version']}, not 1 or 2")
         if header["role"] != role:
             raise InputError(f"it holds a {header['role']}, not a {role}")
         with (folder / FILES[1]).open("rb") as file, np.load(file, allow_pickle=False) as arrays:

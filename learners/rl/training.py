@@ -3,7 +3,7 @@
 import dataclasses
 import random
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,9 +18,10 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.vec_env import VecEnv
 
 from congestion_env.envs.sb3 import MetricsCallback, SlotEnv
-from congestion_env.envs.vector_game import VectorGame
+from learners.rl.actor_critic import RoundBuffer, RouteActorCritic, scorer_of
 from learners.rl.conversion import network_of
 from learners.rl.network import Network
+from learners.rl.pool import Pool
 from learners.rl.turns import Turns
 
 # In units of reward, in which a typical route costs 1.
@@ -32,6 +33,7 @@ class Recipe(NamedTuple):
     """What to train."""
 
     algorithm: str
+    network: str
     steps: int
     seed: int
     gamma: float
@@ -40,14 +42,15 @@ class Recipe(NamedTuple):
 
 def fit(
     recipe: Recipe,
-    games: VectorGame,
+    games: Sequence[Any],
     shared: bool,
     progress: Callable[[int], None] | None,
     tensorboard: str | Path | None,
 ) -> Network:
-    """Train one model for all the steered agents of ``games``, or one for each."""
-    env = SlotEnv(games)
-    turns = None if shared or games.agents == 1 else Turns(env)
+    """Train one model for all the steered agents of the environments, or one for each."""
+    scoring = recipe.network == "routes"
+    env = Pool(games, recipe.algorithm == "mappo", recipe.gamma > 0) if scoring else SlotEnv(*games)
+    turns = None if shared or games[0].agents == 1 else Turns(env)
     envs: list[VecEnv] = [*turns.seats] if turns else [env]
     # Spread out, so that neighbouring seeds share no episode and an evaluation's seed is fresh.
     seeds = np.random.SeedSequence(recipe.seed).generate_state(len(envs)).tolist()
@@ -73,6 +76,8 @@ def fit(
             turns.run(jobs)
         else:
             jobs[0]()
+    if scoring:
+        return scorer_of(models[0].policy)
     network = network_of(models)
     if recipe.algorithm != "dqn":
         return network
@@ -87,6 +92,9 @@ def _model(recipe: Recipe, env: VecEnv, seed: int) -> Any:
         shape["log_std_init"] = -1.0  # so that few actions are clipped
     common: dict[str, Any] = {"gamma": recipe.gamma, "seed": seed, "device": "cpu"}
     common |= {"learning_rate": lambda left: rate * max(0, left), "policy_kwargs": shape}
+    if recipe.network == "routes":
+        common |= {"policy_kwargs": {"gamma": recipe.gamma}, "rollout_buffer_class": RoundBuffer}
+        return sb3.PPO(RouteActorCritic, env, n_steps=4, batch_size=slots, n_epochs=2, **common)
     if recipe.algorithm == "ppo":
         rounds = 4 * -(-512 // slots)
         batch = rounds * slots // 4

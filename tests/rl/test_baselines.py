@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import random
 import threading
@@ -7,7 +8,7 @@ import pytest
 import torch
 
 import congestion_env as ce
-from learners import A2C, DQN, PPO, Hedge, TrainedPlanner
+from learners import A2C, DQN, MAPPO, PPO, Hedge, TrainedPlanner
 
 LINKS = ce.load_game("two_links", b=0.7, players=100)
 
@@ -47,8 +48,10 @@ def test_a_planner_calms_hedge_and_is_saved(tmp_path):
         ce.load_learner(str(tmp_path))
 
 
-@pytest.mark.parametrize("options", [{}, {"shared": False}])
-@pytest.mark.parametrize("kind", [PPO, DQN])
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [*itertools.product([PPO, DQN], [{}, {"shared": False}]), (MAPPO, {"max_cycles": 3})],
+)
 def test_training_depends_on_its_seed_alone_and_leaves_global_state_as_it_was(kind, options):
     def state():
         generators = random.getstate(), np.random.get_state(), torch.get_rng_state().tolist()  # noqa: NPY002

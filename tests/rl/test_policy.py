@@ -105,7 +105,7 @@ def edited(**changes):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (edited(version=2), "version 2"),
+        (edited(version=3), "version 3"),
         (edited(algorithm="hedge"), "does not load"),
         (edited(pairs=None), "does not fit"),
         (lambda folder: (folder / "policy.json").write_text("{"), "not a saved policy"),

@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -23,6 +24,15 @@ def test_train_learns_braess_and_saves_a_policy_that_run_plays():
     assert "already exists" in congestion(line).stderr
 
 
+def test_train_shows_what_a_fleet_changes():
+    line = "train pigou --players 100 --algorithm mappo --others hedge --steered 0.4 --warm-up 300"
+    shown = congestion(f"{line} --reward difference --steps 60000 --rounds 100 --out fleet").stdout
+    summary = json.loads(Path("fleet/summary.json").read_text())
+    costs = [summary[when]["mean_cost"] for when in ("before", "after")]
+    assert costs == pytest.approx([1, 1 - 0.4 + 0.4**2], abs=0.02)
+    assert f"{summary['after']['others_cost']:.8g}" in shown
+
+
 def test_without_out_each_training_gets_a_new_folder(tmp_path):
     for _ in range(2):
         assert "cost_ratio" in congestion("train pigou --planner hedge --steps 1 --rounds 5").stdout
@@ -44,6 +54,11 @@ def test_without_the_extra_train_says_what_to_install(monkeypatch):
         ("train braess --algorithm a2c --planner hedge", "use ppo"),
         ("train braess --algorithm ppo:steps=5 --steps 6", "steps=5"),
         ("train braess --steps 1000000000 --rounds 0", "rounds must be"),
+        ("train braess --planner hedge --reward team", "for drivers"),
+        ("train braess --warm-up 5", "every agent here is steered"),
+        ("train braess --steered 0.5 --reward diference", "Did you mean 'difference'"),
+        ("train braess --steered 0.5 --algorithm ppo:shared=false", "only a shared policy"),
+        ("train braess --steered 1.0 --steps 1000000000", "every agent is steered"),
         ("run braess --learner no/such", "not a saved policy"),
     ],
 )

@@ -16,12 +16,24 @@ _FILES = ("summary.json", "policy.json", "weights.npz", "tensorboard")
 @click.command("train")
 @arguments.game_argument
 @click.option(
-    "--algorithm", default="ppo", show_default=True, help="ppo, a2c or dqn, with any :key=value,..."
+    "--algorithm",
+    default="ppo",
+    show_default=True,
+    help="ppo, mappo, a2c or dqn, with any :key=value,...",
 )
 @click.option("--steps", type=int, metavar="N", help="The training budget, in agent-steps.")
 @click.option(
     "--planner", metavar="LEARNER", help="Train a planner who sets tolls on this learner instead."
 )
+@click.option("--others", metavar="LEARNER", help="What agents who are not steered follow.")
+@click.option(
+    "--steered",
+    callback=lambda _, __, text: text and arguments.value_of(text),
+    metavar="SHARE",
+    help="Train only this share of every pair, such as 0.4, or the agents in a list.",
+)
+@click.option("--reward", metavar="KIND", help="selfish (the default), team, social or difference.")
+@click.option("--warm-up", type=int, metavar="N", help="Rounds that the others first play for all.")
 @arguments.players_option
 @arguments.play_options
 @click.option("--out", metavar="DIR", help="Save here; by default, in a new folder in results/.")
@@ -32,6 +44,10 @@ def command(
     algorithm: str,
     steps: int | None,
     planner: str | None,
+    others: str | None,
+    steered: Any,
+    reward: str | None,
+    warm_up: int | None,
     players: int | None,
     out: str | None,
     overwrite: bool,
@@ -40,17 +56,20 @@ def command(
 ) -> None:
     """Train a policy on GAME, save it, and measure its sampled play.
 
-    The folder that it is saved in can then be given wherever a LEARNER is.
+    The folder that it is saved in can then be given wherever a LEARNER is. With --others or
+    --steered, it prints each group's cost without the policy and with it.
 
     \b
     Examples:
       congestion train braess --players 100 --algorithm ppo --out trained
       congestion run braess --players 500 --learner trained
       congestion train two_links:b=0.7 --players 4 --algorithm a2c:shared=false
+      congestion train braess --players 100 --others hedge --steered 0.4 --reward difference
       congestion train two_links:b=0.7,demand=20 --planner hedge:eta=1
     """
     from congestion_env.engine.run import simulate
     from congestion_env.envs.extra import require
+    from congestion_env.studies.fleet import before_and_after, check_fleet
 
     with streams.prints_diverted():
         require()
@@ -63,11 +82,18 @@ def command(
         trainer = _trainer(algorithm, steps=steps, seed=options["seed"] or None, feedback=told)
         if planner and not hasattr(trainer, "train_planner"):
             raise InputError(f"{algorithm} cannot train a planner: use ppo")
+        roles = _given(others=others and arguments.learner_from(others), steered=steered)
+        if planner and (roles or reward is not None):
+            raise InputError("--others, --steered and --reward are for drivers, not for --planner")
+        if roles:
+            check_fleet(loaded, trainer, roles.get("others"), steered)
         _check_evaluation(loaded, options)
+        shared = roles | _given(warm_up=warm_up)
         folder = Path(out or _new_folder(f"{loaded.name}-{trainer.algorithm}"))
         paths = claim(folder, _FILES, overwrite, "--overwrite")
         earlier_logs = list(paths[-1].glob("events.out.tfevents.*"))
         conditions = {key: options[key] for key in ("noise", "delay", "scenario")}
+        conditions |= shared | _given(reward=reward, start=options["start"] if roles else None)
         with display.progress_bar(trainer.steps, "agent-steps") as progress:
             conditions |= {"progress": progress, "tensorboard": paths[-1]}
             if planner:
@@ -80,17 +106,37 @@ def command(
         for log in earlier_logs:
             log.unlink()
         if planner:
-            summary = trained.evaluate(loaded, crowd, **options)
+            summary = trained.evaluate(loaded, crowd, **options, **shared)
+        elif roles:
+            summary = before_and_after(loaded, trained, **options, **shared)
+            summary |= {"learner": repr(trained), "game": loaded.name, "players": loaded.players}
+            summary |= _given(others=others, steered=steered, warm_up=warm_up)
+            summary |= {key: options[key] for key in ("rounds", "burn_in", "seed")}
+            summary |= {"notes": list(loaded.notes)}
         else:
             summary = simulate(loaded, trained, **options).summary
-        summary |= {"training": repr(trainer), "saved": str(folder)}
+        summary |= _given(reward=reward) | {"training": repr(trainer), "saved": str(folder)}
         paths[0].write_text(display.to_json(summary) + "\n", encoding="utf-8")
     if as_json:
         click.echo(display.to_json(summary))
     else:
-        hidden = ("learner", "notes", "game", "players")
-        figures = {key: value for key, value in summary.items() if key not in hidden}
-        display.print_figures(f"{summary['learner']} on {loaded}", figures, summary["notes"])
+        _print(f"{summary['learner']} on {loaded}", summary)
+
+
+def _print(title: str, summary: dict[str, Any]) -> None:
+    if "after" in summary:
+        before, after = summary["before"], summary["after"]
+        names = sorted(after, key=lambda name: not name.endswith("_cost"))
+        rows = [(name, before.get(name), after[name]) for name in names]
+        display.print_table(title, rows, ("", "before", "after"))
+        title = "Settings"
+    hidden = ("learner", "notes", "game", "players", "before", "after")
+    figures = {key: value for key, value in summary.items() if key not in hidden}
+    display.print_figures(title, figures, summary["notes"])
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
 
 
 def _trainer(text: str, **options: Any) -> Any:
@@ -103,7 +149,9 @@ def _trainer(text: str, **options: Any) -> Any:
             raise InputError(f"--{key} is {value}, but the algorithm says {key}={parameters[key]}")
     trainer = load_learner(name, **parameters)
     if not getattr(trainer, "trains", False):
-        raise InputError(f"{name} needs no training: use `congestion run`, or ppo, a2c or dqn")
+        raise InputError(
+            f"{name} needs no training: use `congestion run`, or an RL baseline"
+        )
     return trainer
 
 

@@ -106,7 +106,7 @@ def leaderboard(
 
     Args:
         suite: "quick", "standard", "cities", or the path of a suite file.
-        learners: Each as in a study: "file.py:Class", or a dict with parameters.
+        learners: Each as in a study: "file.py:Class", a saved policy, or a dict with parameters.
         rl: Also enter the learners that need training, in the atomic tracks.
         rl_steps: Their budget for each game, in agent-steps, instead of their defaults.
         out, jobs, cluster, progress: As in `Study.run`.

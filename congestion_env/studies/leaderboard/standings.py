@@ -101,6 +101,8 @@ class Standings:
 
     def _note(self, name: str) -> str:
         identity = self._entrants[name].identity
+        if "saved" in identity:
+            return f"a saved {identity['name']} policy"
         if "training_steps" in identity:
             return f"trained for {identity['training_steps']:,} agent-steps a game"
         return _REFERENCES.get(

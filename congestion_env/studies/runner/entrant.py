@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import hashlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,7 +13,14 @@ from typing import Any
 from congestion_env.checks import InputError
 from congestion_env.formats.text import blaming
 from congestion_env.learning import sources
-from congestion_env.learning.plugins import installed_learners, load_learner, module_name
+from congestion_env.learning.plugins import (
+    installed_learners,
+    load_learner,
+    module_name,
+    saved_files,
+    saved_header,
+    saved_path,
+)
 from congestion_env.studies.runner import fingerprints
 from congestion_env.studies.runner.spec import LearnerEntry, Settings
 
@@ -27,6 +35,7 @@ class Entrant:
         address: What `load_learner` takes.
         source: A plug-in file's contents, which travel with it.
         package: The package that an installed learner comes from.
+        saved: A saved policy's files by name, which travel with it too.
     """
 
     key: str
@@ -35,6 +44,7 @@ class Entrant:
     address: str = field(compare=False)
     source: bytes | None = field(compare=False)
     package: str | None = field(compare=False)
+    saved: dict[str, bytes] = field(compare=False, repr=False)
 
     @property
     def example(self) -> Any:
@@ -57,7 +67,7 @@ class Entrant:
 
 
 def entrants(entry: LearnerEntry, folder: Path) -> list[Entrant]:
-    """An entrant for each variant. A plug-in's path is taken from ``folder``."""
+    """An entrant for each variant. Paths are taken from ``folder``."""
     with blaming(f"learner {entry.label or entry.learner}"):
         variants = entry.variants(entry.learner)
         return [_entrant(entry.learner, label, given, folder) for label, given in variants]
@@ -68,7 +78,12 @@ def _entrant(name: str, label: str, parameters: Settings, folder: Path) -> Entra
     path = (folder / Path(file).expanduser()).absolute() if file.endswith(".py") else None
     address = f"{path}:{member}" if path else name
     source = path.read_bytes() if path and path.is_file() else None
-    point = installed_learners().get(name)
+    policy = None if path else saved_path(name, folder)
+    saved, installed = {}, name
+    if policy:
+        address, saved = str(policy.absolute()), saved_files(policy)
+        installed = str(saved_header(policy)[1].get("algorithm"))
+    point = installed_learners().get(installed)
     package = point.module.partition(".")[0] if point else None
     try:
         with _as_on_disk(path, source, package):
@@ -77,21 +92,21 @@ def _entrant(name: str, label: str, parameters: Settings, folder: Path) -> Entra
         raise
     except Exception as error:  # from the learner's own constructor
         raise InputError(f"it cannot be made: {type(error).__name__}: {error}") from error
-    if not (path or point):
-        raise InputError("a saved policy cannot enter a study; name its algorithm instead")
     # Read after loading, since a plug-in may extend the path that its imports are found on.
     code = sources.code_of(source or b"", package)
     identity: Settings = {
-        "name": f"{path.name}:{member}" if path else name,
+        "name": f"{path.name}:{member}" if path else installed,
         "parameters": parameters,
         "code": _code_digest(source, code),
     }
     if data := _data(path, code, *_texts(parameters)):
         identity["data"] = data
+    if saved:
+        identity["saved"] = {key: hashlib.sha256(each).hexdigest() for key, each in saved.items()}
     if getattr(learner, "trains", False):
         identity["training_steps"] = int(learner.steps)
         identity["libraries"] = fingerprints.versions("stable-baselines3", "torch")
-    return Entrant(fingerprints.digest(identity), label, identity, address, source, package)
+    return Entrant(fingerprints.digest(identity), label, identity, address, source, package, saved)
 
 
 def _code_digest(source: bytes | None, code: sources.Code) -> str:
@@ -132,12 +147,16 @@ def _loaded(entrant: Entrant) -> Any:
     file, _, member = entrant.address.rpartition(":")
     path, source = Path(file), entrant.source
     with ExitStack() as stack:
-        stack.enter_context(_as_on_disk(path if file else None, source, entrant.package))
+        stack.enter_context(_as_on_disk(None if source is None else path, source, entrant.package))
         if source is not None and not (path.is_file() and path.read_bytes() == source):
             # This is another machine, or the file was edited after the study began.
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
             path.write_bytes(source)
         address = entrant.address if source is None else f"{path}:{member}"
+        if entrant.saved:  # as they were when the study began, on any machine
+            address = stack.enter_context(tempfile.TemporaryDirectory())
+            for name, contents in entrant.saved.items():
+                Path(address, name).write_bytes(contents)
         learner = load_learner(address, **parameters)
     code = sources.code_of(source or b"", entrant.package)
     if _code_digest(source, code) != entrant.identity["code"]:

@@ -77,7 +77,7 @@ class GameEntry(Entry):
 
 
 class LearnerEntry(Entry):
-    """A learner by its installed name, or as "file.py:Class"."""
+    """A learner by its installed name, as "file.py:Class", or as a saved policy's folder."""
 
     learner: str
 
