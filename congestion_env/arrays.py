@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import math
 from collections.abc import Mapping, MutableSequence
 from typing import Any, TypeVar
 
@@ -72,8 +73,9 @@ def address_of(array: NDArray[Any]) -> int:
     return ctypes.c_ssize_t.from_address(id(array) + object.__basicsize__).value
 
 
-def aligned_zeros(size: int | np.integer[Any], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+def aligned_zeros(shape: Any, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Zeros that begin on a cache line, so that vector loads do not straddle two."""
+    size = math.prod(shape) if isinstance(shape, tuple) else shape
     spare = np.zeros(size + 64, dtype)
     skip = -address_of(spare) % 64 // spare.itemsize
-    return spare[skip : skip + size]
+    return spare[skip : skip + size].reshape(shape)

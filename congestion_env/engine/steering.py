@@ -29,7 +29,7 @@ from congestion_env.engine.timeline import Timeline
 from congestion_env.learning.contract import ROUTE_COSTS
 
 # Arrays of [copy, seat] are crossed in strips of this many copies: a cache line of the engine's.
-STRIP = 8
+_STRIP = 8
 
 
 class Reports(NamedTuple):
@@ -64,6 +64,7 @@ class Steering(Programmed):
         masks_until: The round in which they next change.
         owners: Each seat's report, [copy, seat].
         pairs: Each report's pair.
+        report_stops: Where the reports that each seat can have end.
         tabled: Whether the reports are of situations. Only their costs then change.
     """
 
@@ -99,6 +100,7 @@ class Steering(Programmed):
             report=report,
         )
         self._arrays = _Seats(agents, seats, self.masks, self.owners, copy.size * self.tabled)
+        self.report_stops = report + copy.size * (counts[pairs] if table else 1)
         self._added = aligned_zeros(agents.paid.size * contributions)
         self.look_ahead()
 
@@ -182,19 +184,26 @@ def _take_routes(bundle: Bundle[_Seats], actions: Ints) -> int:
         if np.uint64(flat[slot]) >= most:
             return slot
     masked, reports = agents.open.size > 0, view(owners, 0, (owners.size,))
-    for first in range(0, copies, STRIP):
+    for first in range(0, copies, _STRIP):
         for index in range(seats.size):
-            seat, size = seats[index], min(STRIP, copies - first)
+            seat, size = seats[index], min(_STRIP, copies - first)
             chosen, routes = view(agents.route, seat.place + first, (size,)), seat.routes
-            report = seat.report + first
+            report, slot = seat.report + first, first * seats.size + index
+            if (
+                size == _STRIP and routes == masks.shape[1] and not masked
+            ):  # no route wraps, and it unrolls
+                for copy in range(_STRIP):
+                    own = np.uint64(slot + copy * seats.size)
+                    chosen[copy], reports[own] = flat[own], report + flat[own] * per_route + copy
+                continue
             for copy in range(size):
-                slot = np.uint64((first + copy) * seats.size + index)
-                route = flat[slot]
+                own = np.uint64(slot + copy * seats.size)
+                route = flat[own]
                 if masked:
                     route = _take_open(agents, seat, masks[seat.pair], first + copy, route)
                 elif route >= routes:
                     route %= routes
-                chosen[copy], reports[slot] = route, report + route * per_route + copy
+                chosen[copy], reports[own] = route, report + route * per_route + copy
     return -1
 
 
@@ -222,10 +231,10 @@ def _take_weights(bundle: Bundle[_Seats], weights: Floats) -> int:
     for entry in range(flat.size):
         if not 0 <= flat[entry] <= 1:
             return entry // weights.shape[2]
-    for first in range(0, copies, STRIP):
+    for first in range(0, copies, _STRIP):
         for index in range(seats.size):
             seat = seats[index]
-            for copy in range(first, min(first + STRIP, copies)):
+            for copy in range(first, min(first + _STRIP, copies)):
                 own, total, column = weights[copy, index], 0.0, min(copy, masks.shape[2] - 1)
                 for route in range(seat.routes):
                     total += own[route] * masks[seat.pair, route, column]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from congestion_env.arrays import Floats, Ints, Singles
+from congestion_env.arrays import Floats, Ints, Singles, aligned_zeros
 from congestion_env.compiled.decorators import inline, kernel
 from congestion_env.compiled.maths import larger, smaller
 from congestion_env.compiled.pointers import view
@@ -73,7 +73,8 @@ class ObservationEncoder:
         widths = np.array([self.widths.get(part, 0) for part in _REPORTED])
         count, tile = reports.paid.size, min(_TILE, reports.paid.size)
         rows, spare = (
-            np.zeros(shape, np.float32) for shape in ((count, widths.sum()), (widths.sum(), tile))
+            aligned_zeros(shape, np.float32)
+            for shape in ((count, widths.sum()), (widths.sum(), tile))
         )
         return Encoding(widths, float(self.scale), reports, free, rows, spare, np.empty((3, tile)))
 
@@ -102,17 +103,17 @@ class ObservationEncoder:
 
 @kernel
 def _encode(encoding: Encoding) -> None:
-    encode(encoding, True)
+    encode(encoding, True, 0, len(encoding.rows))
 
 
 @inline
-def encode(encoding: Encoding, in_full: bool) -> None:
-    """Fill the rows. Unless ``in_full``, the action and the mask are taken to be as they were."""
+def encode(encoding: Encoding, in_full: bool, start: int, stop: int) -> None:
+    """Fill some rows. Unless ``in_full``, the action and the mask are taken to be as they were."""
     widths, scale, reports, _, rows, tile, _ = encoding
     action, cost, costs, routes, mask = widths[0], widths[1], widths[2], widths[3], widths[4]
     first_route, first_mask = action + cost + costs, action + cost + costs + routes
-    for first in range(0, len(rows), _TILE):
-        size = min(_TILE, len(rows) - first)
+    for first in range(start, stop, _TILE):
+        size = min(_TILE, stop - first)
         for entry in range(action if in_full else 0):
             played, shown = view(reports.played[entry], first, (size,)), tile[entry]
             for report in range(size):

@@ -15,13 +15,15 @@ from congestion_env.compiled.decorators import inline, kernel
 from congestion_env.compiled.pointers import move_four, view
 from congestion_env.compiled.program import Programmed
 from congestion_env.engine.config import RunConfig
-from congestion_env.engine.steering import STRIP, Reports, Steering, costs_told
+from congestion_env.engine.steering import Reports, Steering, costs_told
 from congestion_env.engine.system import System
 from congestion_env.engine.timeline import Timeline
 from congestion_env.envs.encoding import PARTS, ROUTE_FEATURES, Encoding, ObservationEncoder, encode
 from congestion_env.learning.contract import ROUTE_COSTS
 from congestion_env.learning.scales import cost_scale
 from congestion_env.solvers.routes.route_set import RouteSet
+
+_CHUNK = 128  # agents whose reports stay in the cache from encoding to gathering
 
 
 def unit_box(size: int) -> spaces.Space[Singles]:
@@ -105,7 +107,8 @@ class Observer(Programmed):
         in_full = "_parts" not in vars(self) or not self._steering.tabled
         shape, parts = self._steering.owners.shape, self._parts
         rows = np.empty((*shape, parts.contents[0].rows.shape[1]), np.float32)
-        _observe(parts, in_full, reward_scale, rows, rewards := np.empty(shape))
+        rewards = np.empty(shape)
+        _observe(parts, in_full, reward_scale, rows, rewards)
         loads = self._loads() if "loads" in self._encoder.widths else None
         return self._kept(self._encoder.joined(self._last, rows, self._pairs, loads)), rewards
 
@@ -122,46 +125,62 @@ class Observer(Programmed):
         return loads
 
     @cached_property
-    def _parts(self) -> Bundle[tuple[Encoding, Indices, Floats]]:
+    def _parts(self) -> Bundle[tuple[Encoding, Indices, Ints, Floats]]:
         steering = self._steering
         encoding = self._encoder.encoding(steering.reports, self._free.take(steering.pairs, axis=1))
-        return Bundle((encoding, steering.owners, np.empty(steering.pairs.size)))
+        stops = np.maximum.accumulate(steering.report_stops)
+        return Bundle((encoding, steering.owners, stops, np.empty(steering.pairs.size)))
 
 
 @kernel
 def _observe(
-    bundle: Bundle[tuple[Encoding, Indices, Floats]],
+    bundle: Bundle[tuple[Encoding, Indices, Ints, Floats]],
     in_full: bool,
     reward_scale: float,
     observations: Singles,
     rewards: Floats,
 ) -> None:
     """Encode each report once. An agent's observation is then a row of that table."""
-    encoding, owners, reward_of = bundle.contents
-    encode(encoding, in_full)
-    for report in range(reward_of.size):
-        reward_of[report] = 0.0 - encoding.reports.paid[report] / reward_scale
-    rows, size, (copies, seats) = encoding.rows, encoding.rows.shape[1], owners.shape
-    reports, paid = view(owners, 0, (owners.size,)), view(rewards, 0, (rewards.size,))
-    for strip in range(0, copies, STRIP):
-        for chunk in range(0, seats, 16 * STRIP):  # whose reports stay in the cache for the strip
-            for copy in range(strip, min(strip + STRIP, copies)):
-                for slot in range(
-                    copy * seats + chunk, copy * seats + min(chunk + 16 * STRIP, seats)
-                ):
-                    report = np.int64(reports[np.uint64(slot)])
-                    paid[np.uint64(slot)] = reward_of[np.uint64(report)]
-                    _copy_row(rows, report * size, observations, slot * size, size)
+    encoding, owners, stops, reward_of = bundle.contents
+    (copies, seats), parts = owners.shape, (encoding.rows, reward_of, owners, observations, rewards)
+    done = 0
+    for first in range(0, seats, _CHUNK):
+        last = min(first + _CHUNK, seats)
+        encode(encoding, in_full, done, stops[last - 1])
+        paid = view(encoding.reports.paid, done, (stops[last - 1] - done,))
+        fresh, done = view(reward_of, done, paid.shape), stops[last - 1]
+        for report in range(paid.size):
+            fresh[report] = 0.0 - paid[report] / reward_scale
+        if seats <= _CHUNK:
+            _gather(*parts, 0, owners.size)
+        for copy in range(copies if seats > _CHUNK else 0):
+            _gather(*parts, copy * seats + first, copy * seats + last)
 
 
 @inline
-def _copy_row(source: Singles, start: int, target: Singles, place: int, size: int) -> None:
-    if size < 4:
-        here, there = view(source, start, (size,)), view(target, place, (size,))
-        for entry in range(size):
-            there[entry] = here[entry]
+def _gather(
+    rows: Singles,
+    reward_of: Floats,
+    owners: Indices,
+    observations: Singles,
+    rewards: Floats,
+    first: int,
+    stop: int,
+) -> None:
+    """Fill some consecutive slots, four entries at a time. The last four may overlap others."""
+    size, count = rows.shape[1], stop - first
+    reports, paid = view(owners, first, (count,)), view(rewards, first, (count,))
+    seen = view(observations, first * size, (count, size))
+    if 4 <= size <= 8:
+        for slot in range(count):
+            paid[slot], start = reward_of[reports[slot]], np.int64(reports[slot]) * size
+            move_four(rows, start, seen, slot * size)
+            move_four(rows, start + size - 4, seen, slot * size + size - 4)
         return
-    move_four(source, start, target, place)
-    for entry in range(4, size - 4, 4):
-        move_four(source, start + entry, target, place + entry)
-    move_four(source, start + size - 4, target, place + size - 4)
+    for slot in range(count):
+        paid[slot], start = reward_of[reports[slot]], np.int64(reports[slot]) * size
+        for entry in range(size if size < 4 else 0):
+            seen[slot, entry] = rows[reports[slot], entry]
+        for entry in range(0, size if size >= 4 else 0, 4):
+            place = min(entry, size - 4)
+            move_four(rows, start + place, seen, slot * size + place)

@@ -3,12 +3,21 @@
 Players of one cohort who took the same route are in the same situation, which is priced once.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Bools, Floats, Indices, Ints, Records, offsets, records
+from congestion_env.arrays import (
+    Bools,
+    Floats,
+    Indices,
+    Ints,
+    Records,
+    aligned_zeros,
+    offsets,
+    records,
+)
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
 from congestion_env.compiled.pointers import opaque, view
@@ -22,6 +31,7 @@ from congestion_env.solvers.routes.route_set import RouteSet
 from congestion_env.solvers.routes.tree import at
 
 _ALIKE, _JOINED, _PRICED = range(3)
+_TILE = 512  # copies whose sums stay in the first cache
 
 
 class CohortArrays(NamedTuple):
@@ -43,6 +53,7 @@ class CohortArrays(NamedTuple):
     priced: Bools  # [own route]: whether that part is done
     table: Floats  # `Situations.costs`, for the cohorts that have a place in it
     work: Floats  # [2 + route, copy]
+    own_links: Bools  # [link]: working space, all False between uses
 
 
 def new_cohort_arrays(
@@ -70,16 +81,17 @@ def new_cohort_arrays(
         weights=weights.flatten(),
         runs=records(start=within, size=np.diff(starts, append=cohort.size), cohort=cohort[starts]),
         first_run=np.searchsorted(starts, edges),
-        counts=np.zeros(situations[-1] * copies, np.int64),
+        counts=aligned_zeros(situations[-1] * copies, np.int64),
         leaf=routes.leaf,
         first_link=routes.flat.first_link.astype(np.uint32),
         links=routes.flat.links,
-        joined=np.zeros((2, game.links * copies)),
+        joined=aligned_zeros((2, game.links * copies)),
         progress=np.zeros(3, np.int64),
-        alternatives=np.zeros((most + 1) * most * copies),
+        alternatives=aligned_zeros((most + 1) * most * copies),
         priced=np.zeros(most, bool),
         table=np.zeros((0, 0)),
-        work=np.zeros((2 + most, copies)),
+        work=aligned_zeros((2 + most, copies)),
+        own_links=np.zeros(game.links, bool),
     )
 
 
@@ -236,7 +248,7 @@ def _join(
                 )
         all_costs(table, loads, players.joined[0])
     for step in range(first_link[0], first_link[0 if progress[_ALIKE] else first_link.size - 1]):
-        first, stale = np.int64(players.links[step]) * copies, 0
+        first, stale = opaque(np.int64(players.links[step]) * copies), 0
         priced_for, loads = (
             view(players.joined[1], first, (copies,)),
             view(players.work, 0, (copies,)),
@@ -261,32 +273,38 @@ def _price_situation(
     situation: int,
 ) -> None:
     """A player already counts on its own links, so those keep this round's cost."""
-    links, prices, routes = players.links, players.joined[0], first_link.size - 1
-    _exchange(prices, traffic.link_costs, links, first_link[own], first_link[own + 1], copies)
-    for other in range(routes):
-        totals = view(priced[other], situation * copies, (copies,))
-        if copies == 1:
-            total = 0.0
+    links, routes = players.links, first_link.size - 1
+    steps, paid = range(first_link[own], first_link[own + 1]), len(priced) - 1
+    if copies == 1:
+        prices = players.joined[0]
+        for turn in range(2):  # its own costs are swapped in, and then out again
+            for step in steps:
+                link = links[step]
+                prices[link], traffic.link_costs[link] = traffic.link_costs[link], prices[link]
+            for other in range(0 if turn else routes):
+                total = 0.0
+                for step in range(first_link[other], first_link[other + 1]):
+                    total += prices[links[step]]
+                priced[other, situation] = total
+        priced[paid, situation] = priced[own, situation]
+        return
+    for step in steps:
+        players.own_links[links[step]] = True
+    for first in range(0, copies, _TILE):
+        size = min(_TILE, copies - first)
+        for row in range(routes + 1):
+            other, target = (own, paid) if row == routes else (row, row)
+            totals = view(priced[target], opaque(situation * copies + first), (size,))
+            for copy in range(size if first_link[other] == first_link[other + 1] else 0):
+                totals[copy] = 0.0
             for step in range(first_link[other], first_link[other + 1]):
-                total += prices[links[step]]
-            totals[0] = total
-            continue
-        for copy in range(copies):
-            totals[copy] = 0.0
-        for step in range(first_link[other], first_link[other + 1]):
-            for copy in range(copies):
-                totals[copy] += prices[at(links[step], copies, copy)]
-    for copy in range(copies):
-        entry = at(situation, copies, copy)
-        priced[len(priced) - 1, entry] = priced[own, entry]
-    _exchange(prices, traffic.link_costs, links, first_link[own], first_link[own + 1], copies)
-
-
-@inline
-def _exchange(
-    one: Floats, other: Floats, links: Indices, first: Any, stop: Any, copies: int
-) -> None:
-    for step in range(first, stop):
-        for copy in range(copies):
-            entry = at(links[step], copies, copy)
-            one[entry], other[entry] = other[entry], one[entry]
+                source = traffic.link_costs if players.own_links[links[step]] else players.joined[0]
+                costs = view(source, opaque(np.int64(links[step]) * copies + first), (size,))
+                if step == first_link[other]:
+                    for copy in range(size):
+                        totals[copy] = costs[copy]
+                else:
+                    for copy in range(size):
+                        totals[copy] += costs[copy]
+    for step in steps:
+        players.own_links[links[step]] = False

@@ -36,7 +36,7 @@ class PlayerLoading(ListedLoading):
         if starts[-1] > agents.size:
             return None
         own["tabled"][tabled] = starts[:-1]
-        table = np.zeros((self.timeline.routes.counts.max() + 1, starts[-1] * copies))
+        table = aligned_zeros((self.timeline.routes.counts.max() + 1, starts[-1] * copies))
         self._cohorts = self._cohorts._replace(table=table)
         route = np.arange(starts[-1]) - starts[:-1].repeat(counts)
         return Situations(own["tabled"][cohort], own["pair"][tabled].repeat(counts), route, table)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Floats, Ints
+from congestion_env.arrays import Floats, Ints, aligned_zeros
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
 from congestion_env.compiled.maths import larger, smaller
@@ -32,8 +32,11 @@ class Motion(NamedTuple):
     @classmethod
     def new(cls, system: System, stretches: int) -> "Motion":
         size, copies = system.loading.traffic.loads.size, system.layout.copies
-        sums, ranges = np.empty((2, size)), np.empty((2, stretches, size))
-        return cls(*map(np.copy, (*sums, *ranges)), np.empty(3, np.int64), np.empty((3, copies)))  # type: ignore[call-arg]
+        arrays = (
+            aligned_zeros(shape) for shape in (size, size, (stretches, size), (stretches, size))
+        )
+        mean, squares, low, high = arrays
+        return cls(mean, squares, low, high, np.empty(3, np.int64), aligned_zeros((3, copies)))
 
     def clear(self) -> None:
         self.mean[:] = self.squares[:] = self.factors[:] = 0.0
