@@ -73,6 +73,13 @@ def address_of(array: NDArray[Any]) -> int:
     return ctypes.c_ssize_t.from_address(id(array) + object.__basicsize__).value
 
 
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy, as `aligned_zeros` places it."""
+    copied = aligned_zeros(array.shape, array.dtype)
+    copied[:] = array
+    return copied
+
+
 def aligned_zeros(shape: Any, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Zeros that begin on a cache line, so that vector loads do not straddle two."""
     size = math.prod(shape) if isinstance(shape, tuple) else shape

@@ -19,6 +19,7 @@ class Tile(NamedTuple):
     a: Floats
     b: Floats
     y: Floats
+    x: Floats  # the share of the latest round
     growth: Floats  # the product of the latest |derivatives|
     logs: Floats  # the sum of the logarithms of the earlier ones
     squares: Floats  # Σ (x - b)²
@@ -42,19 +43,20 @@ def advance(tile: Tile, rounds: int, keep: bool = False) -> Floats:
 
 @kernel
 def _iterate(tile: Tile, rounds: int, shares: Floats) -> None:
-    a, b, y, growth, logs, squares = tile
+    a, b, y, latest, growth, logs, squares = tile
     for round in range(rounds):
         for cell in range(y.size):
             odds = exp(-abs(y[cell]))
             most = 1 / (1 + odds)
             least = odds * most
-            x = most if y[cell] >= 0 else least
-            if len(shares):
-                shares[round, cell] = x
+            x = latest[cell] = most if y[cell] >= 0 else least
             y[cell] -= a[cell] * (x - b[cell])
             squares[cell] += (x - b[cell]) ** 2
             # At a critical point the derivative is 0, which rounding cannot tell from 1e-16.
             growth[cell] *= larger(abs(1 - a[cell] * most * least), 1e-16)
+        # In the loop above, even an empty array could fail LLVM's test for overlap.
+        for cell in range(y.size if len(shares) else 0):
+            shares[round, cell] = latest[cell]
         if round % 16 == 15 or round == rounds - 1:
             for cell in range(y.size):
                 logs[cell] += log(growth[cell])

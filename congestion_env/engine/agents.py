@@ -16,7 +16,7 @@ from congestion_env.arrays import (
     records,
 )
 from congestion_env.compiled.decorators import inline, inline_view
-from congestion_env.compiled.pointers import view
+from congestion_env.compiled.pointers import opaque, view
 from congestion_env.engine.layout import Layout
 
 
@@ -131,7 +131,18 @@ def column_dot(one: Floats, other: Floats, row: Floats) -> None:
     """Each column's Σ one·other."""
     for column in range(row.size):
         row[column] = one[0, column] * other[0, column]
-    for route in range(1, one.shape[0]):
+    fours = 1 + (len(one) - 1) // 4 * 4
+    for route in range(1, fours, 4):  # in the same order, but with fewer stores
+        a, b = (
+            view(one, opaque(route * row.size), (4, row.size)),
+            view(other, opaque(route * row.size), (4, row.size)),
+        )
+        for column in range(row.size):
+            total = row[column]
+            for step in range(4):
+                total += a[step, column] * b[step, column]
+            row[column] = total
+    for route in range(fours, len(one)):
         for column in range(row.size):
             row[column] += one[route, column] * other[route, column]
 

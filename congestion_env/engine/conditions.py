@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from congestion_env.arrays import Floats, Ints
+from congestion_env.arrays import Floats, Ints, aligned
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, kernel, step_kernel
 from congestion_env.compiled.program import Programmed
@@ -144,7 +144,9 @@ def side_by_side(costs: Sequence[LinkCosts], copies: int) -> CostTable:
     if len(set(costs)) == 1 and not costs[0].table.terms.size:
         own = costs[0].table
         first_term = np.zeros(len(costs[0]) * copies + 1, np.int64)
-        return own._replace(quartic=own.quartic.repeat(copies, axis=1), first_term=first_term)
+        return own._replace(
+            quartic=aligned(own.quartic.repeat(copies, axis=1)), first_term=first_term
+        )
     position = {each: index for index, each in enumerate(dict.fromkeys(costs))}
     tables = [each.table for each in position]
     which = np.broadcast_to([position[each] for each in costs], copies)
@@ -162,7 +164,7 @@ def side_by_side(costs: Sequence[LinkCosts], copies: int) -> CostTable:
     joined = np.concatenate(terms)
     joined = joined[np.argsort(joined["link"], kind="stable")]
     return CostTable(
-        quartics.take(which, axis=2).reshape(degrees, -1),
+        aligned(quartics.take(which, axis=2).reshape(degrees, -1)),
         np.searchsorted(joined["link"], np.arange(links * copies + 1)),
         joined,
         np.concatenate([table.pieces for table in tables]),

@@ -7,11 +7,11 @@ import numpy as np
 from congestion_env.arrays import Floats, Ints, aligned_zeros
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
-from congestion_env.engine.agents import width
+from congestion_env.compiled.pointers import view
+from congestion_env.engine.agents import column_dot, width
 from congestion_env.engine.loadings.loading import Traffic
 from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.engine.system import System
-from congestion_env.solvers.routes.tree import at
 
 
 class Totals(NamedTuple):
@@ -40,11 +40,8 @@ def _add(bundle: Bundle[tuple[int | None, Traffic, Totals]], round: int, _: int)
     some, (loads, _paid, costs, demand), totals = bundle.contents
     copies, latest = width(some), totals.latest
     totals.rounds[0] += 1
-    for copy in range(copies):
-        latest[copy] = loads[copy] * costs[copy]
-    for link in range(1, loads.size // copies):
-        for copy in range(copies):
-            latest[copy] += loads[at(link, copies, copy)] * costs[at(link, copies, copy)]
+    shape = loads.size // copies, copies
+    column_dot(view(loads, 0, shape), view(costs, 0, shape), view(latest, 0, (copies,)))
     for copy in range(copies):
         before, added = totals.social_cost[copy], latest[copy] - totals.error[copy]
         after = totals.social_cost[copy] = before + added
