@@ -10,7 +10,7 @@ from congestion_env.arrays import Floats, Ints, over
 from congestion_env.dynamics.cells import Cells
 from congestion_env.engine.config import Copies, Demands
 from congestion_env.engine.metrics.groups import group_figures
-from congestion_env.engine.metrics.meter import METRICS
+from congestion_env.engine.metrics.meter import KNOWN
 from congestion_env.engine.metrics.plan import Plan
 from congestion_env.engine.metrics.reference import EachGame, Reference
 from congestion_env.engine.simulation import Simulation
@@ -105,7 +105,7 @@ class TilePlayer:
     def _columns(self, simulation: Simulation, progress: Any) -> dict[str, Any]:
         simulation.finish(progress)
         meter, system = simulation.meter, simulation.system
-        columns = {name: getattr(meter, name)() for name in self.metrics if name in METRICS}
+        columns = {name: getattr(meter, name)() for name in self.metrics if name in KNOWN}
         if system.timeline.game.atomic and {"cost_ratio", "price_of_anarchy"} & columns.keys():
             columns["benchmark"] = meter.benchmark()
         columns |= meter.bounds()

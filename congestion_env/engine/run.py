@@ -123,7 +123,7 @@ def simulate(
         rounds: How many rounds to measure.
         burn_in: How many to play first, unmeasured.
         seed: The source of all randomness.
-        metrics: Which to measure; all by default.
+        metrics: Which to measure; by default, all but "exploitability".
         history: About how many rounds to keep in `Run.history`, or "all".
         progress: Called now and then with the number of rounds played so far.
         options: Those of `RunConfig`: ``feedback``, ``noise``, ``delay``, ``scenario``, ``start``.

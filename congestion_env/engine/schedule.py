@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,8 @@ class Schedule:
         starts, values = self.demand
         if starts.size == 1:
             return values[0, :] * (stop - first)
-        total: Floats = np.diff(np.clip(starts, first, stop), append=stop) @ values
+        lengths: Any = np.diff(np.clip(starts, first, stop), append=stop)
+        total: Floats = lengths @ values
         return total
 
 

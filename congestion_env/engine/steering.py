@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from congestion_env.arrays import Bools, Floats, Indices, Ints, Records, aligned_zeros, records
 from congestion_env.compiled.bundle import Bundle
@@ -144,7 +145,7 @@ class Steering(Programmed):
             self.masks[:] = self._loading.offered(round)
             self._mask[:] = self.masks[self.pairs, :, self._copy % self.masks.shape[2]].T
 
-    def by_seat(self, packed: Any) -> Any:
+    def by_seat(self, packed: NDArray[Any]) -> NDArray[Any]:
         """A packed array of one row as [copy, seat]."""
         return packed.take(self.places + np.arange(len(self.owners))[:, None])
 
@@ -158,8 +159,7 @@ class Steering(Programmed):
 
     def added(self) -> Floats:
         """What each added to social cost then, per unit of its demand."""
-        added: Floats = self.by_seat(self._added)
-        return added
+        return self.by_seat(self._added)
 
     @cached_property
     def _parts(self) -> Bundle[_Seats]:
@@ -179,7 +179,7 @@ def _take_routes(bundle: Bundle[_Seats], actions: Ints) -> int:
     copies, most = width(agents.copies), np.uint64(masks.shape[1])
     flat, bad = view(actions, 0, (actions.size,)), 0
     for slot in range(flat.size):
-        bad += np.uint64(flat[slot]) >= most
+        bad += int(np.uint64(flat[slot]) >= most)
     for slot in range(flat.size if bad else 0):
         if np.uint64(flat[slot]) >= most:
             return slot
@@ -230,7 +230,7 @@ def _take_weights(bundle: Bundle[_Seats], weights: Floats) -> int:
     copies, flat = width(agents.copies), view(weights, 0, (weights.size,))
     for entry in range(flat.size):
         if not 0 <= flat[entry] <= 1:
-            return entry // weights.shape[2]
+            return int(entry // weights.shape[2])
     for first in range(0, copies, _STRIP):
         for index in range(seats.size):
             seat = seats[index]
@@ -241,8 +241,8 @@ def _take_weights(bundle: Bundle[_Seats], weights: Floats) -> int:
                 # Weights so small that their sum has no reciprocal are scaled up first.
                 scale = 1e300 if total < 1e-300 else 1.0
                 for route in range(seat.routes):
-                    entry = np.uint64(seat.entry + route * seat.stride + copy)
-                    agents.shares[entry] = own[route] * scale if total else 1.0
+                    place = np.uint64(seat.entry + route * seat.stride + copy)
+                    agents.shares[place] = own[route] * scale if total else 1.0
     return -1
 
 

@@ -101,6 +101,11 @@ class BatchEnv(VectorGame):
                 f"an environment's feedback cannot be {run.feedback}: it sees only routes"
             )
         model_for(None, run.feedback, game.atomic)
+        if game.atomic and "exploitability" in (config.metrics or ()):
+            raise InputError(
+                "exploitability needs mixed strategies, and a steered player gives only its route: "
+                "make the policy a learner, and measure it with simulate"
+            )
         self.reward = checked_reward(reward)
         self.dict_observations = checks.flag("dict_observations", dict_observations)
         super().__init__(config, roles_of_drivers(game, steered, others))

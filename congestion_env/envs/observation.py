@@ -19,6 +19,7 @@ from congestion_env.engine.steering import Reports, Steering, costs_told
 from congestion_env.engine.system import System
 from congestion_env.engine.timeline import Timeline
 from congestion_env.envs.encoding import PARTS, ROUTE_FEATURES, Encoding, ObservationEncoder, encode
+from congestion_env.games.game import Game
 from congestion_env.learning.contract import ROUTE_COSTS
 from congestion_env.learning.scales import cost_scale
 from congestion_env.solvers.routes.route_set import RouteSet
@@ -67,10 +68,11 @@ def encoder_for(
     )
 
 
-def free_costs(routes: RouteSet, game: Any) -> Floats:
+def free_costs(routes: RouteSet, game: Game) -> Floats:
     """Each route's cost on the empty network, [route, pair]."""
-    free: Floats = routes.by_pair(routes.route_costs(game.costs(np.zeros(game.links)))).T
-    return free
+    return np.ascontiguousarray(
+        routes.by_pair(routes.route_costs(game.costs(np.zeros(game.links)))).T
+    )
 
 
 def blank_reports(masks: Bools, costs: int, of_routes: bool) -> Reports:

@@ -43,8 +43,7 @@ class Round:
     @cached_property
     def demands(self) -> Floats:
         """Each one's demand, [copy, agent]."""
-        demands: Floats = self._steering.by_seat(self._system.agents.weight)
-        return demands
+        return self._steering.by_seat(self._system.agents.weight)
 
     @cached_property
     def link_loads(self) -> Floats:

@@ -49,9 +49,9 @@ class VectorGame:
         self.config, self.roles, self.game = config, roles, roles.game
         self.copies, self.render_mode = config.copies, config.render_mode
         checks.count("copies × agents", self.copies * self.game.agents, most=MAX_AGENTS)
-        for name in () if roles.learners else ("start", "warm_up"):
-            if getattr(config.run, name, None) is not None or getattr(config, name, 0):
-                raise InputError(f"{name} is for learners, and every agent here is steered")
+        if not roles.learners and (config.warm_up or config.run.start is not None):
+            name = "warm_up" if config.warm_up else "start"
+            raise InputError(f"{name} is for learners, and every agent here is steered")
         self._sources = Scenarios(self.game, config.scenario, config.warm_up, tollable)
         self.timeline, self.max_cycles = self._sources.own, config.max_cycles
         self._seeds, self._started = Seeds(self.copies), False

@@ -116,7 +116,7 @@ def cost_and_slope(table: CostTable, link: int, load: float) -> tuple[float, flo
 
 
 @inline
-def all_costs(table: CostTable, loads: Floats, costs: Floats, first: int = 0) -> None:
+def all_costs(table: CostTable, loads: Floats, costs: Floats, first: Any = 0) -> None:
     """The costs at these loads, of every link from ``first`` on."""
     for link in range(loads.size):
         costs[link] = _quartic(table.quartic, np.uint64(first + link), loads[link])[0]

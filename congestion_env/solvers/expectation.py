@@ -1,4 +1,4 @@
-"""Exact expected costs when atomic players draw their routes independently."""
+"""Expected costs when atomic players draw their routes independently."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,12 +9,15 @@ from congestion_env import checks
 from congestion_env.arrays import Floats, Ints, offsets
 from congestion_env.checks import InputError
 from congestion_env.compiled.decorators import inline, kernel
+from congestion_env.compiled.random import SAMPLE, uniform
 from congestion_env.games.cost_table import CostTable, cost_and_slope
 from congestion_env.games.game import Game, checked_game
 from congestion_env.solvers.routes.route_set import RouteSet, route_set
 from congestion_env.solvers.routes.shares import agent_shares
 
-# A link whose cost is not affine takes time in the square of its possible users.
+# How a link's expected cost is found.
+AFFINE, QUARTIC, COUNTED, SAMPLED = range(4)
+# A link that is counted takes time in the square of its possible users.
 MAX_CURVED_USERS = 20_000
 MAX_STEPS = 100_000_000
 
@@ -26,7 +29,7 @@ class Uses(NamedTuple):
     """
 
     first_use: Ints  # [link + 1]
-    affine: Ints  # [link]: 1 if its cost is
+    methods: Ints  # [link]
     player: Ints  # [use]: where its player's weight is
     use: Ints  # [step]
     entry: Ints  # [step]: where its route's share and cost are
@@ -34,30 +37,47 @@ class Uses(NamedTuple):
     work: Floats  # [2, users + 1]
 
 
-def list_uses(game: Game, routes: RouteSet, players: Ints, entries: Ints, strides: Ints) -> Uses:
-    """The uses when a player's weight is at ``players``, and route r at ``entries + r·strides``."""
-    table = game.costs.table
-    affine = ~table.quartic[2:].any(axis=0) & (np.diff(table.first_term) == 0)
-    if game.weighted and not affine.all():
-        raise InputError("expected costs need affine costs or players of equal weight")
+def list_uses(
+    table: CostTable,
+    copies: int,
+    routes: RouteSet,
+    pairs: Ints,
+    places: tuple[Ints, ...],
+    weighted: bool,
+    exact: bool = True,
+) -> Uses:
+    """The uses by players of these ``pairs``, under a ``table`` of [link, copy].
+
+    Args:
+        places: Where each player's weight is, where its route 0 is, and its routes' stride.
+        exact: If False, links that have no exact method are sampled.
+    """
+    (players, entries, strides), agents = places, pairs.size
+    curved = np.diff(table.first_term[::copies]) > 0
+    quartic = table.quartic[2:].reshape(-1, curved.size, copies).any(axis=(0, 2))
+    methods = np.where(curved, COUNTED, np.where(quartic, QUARTIC, AFFINE))
+    if exact and weighted and curved.any():
+        raise InputError(
+            "expected costs need players of equal weight, or polynomial costs of degree 4 at most"
+        )
     first_route, first_link, links = routes.flat
     begins, lengths = first_link[first_route[:-1]], np.diff(first_link[first_route])
-    sizes = lengths[game.agent_pairs]
+    sizes = lengths[pairs]
     checks.count("players × the links of their routes", int(sizes.sum()), most=MAX_STEPS)
-    owner = np.repeat(np.arange(game.agents), sizes)
-    step = np.arange(owner.size) + (begins[game.agent_pairs] - offsets(sizes)[:-1])[owner]
+    owner = np.repeat(np.arange(agents), sizes)
+    step = np.arange(owner.size) + (begins[pairs] - offsets(sizes)[:-1])[owner]
     rank = (np.arange(routes.pair.size) - first_route[routes.pair]).repeat(np.diff(first_link))
-    uses, use = np.unique(links[step].astype(np.int64) * game.agents + owner, return_inverse=True)
-    users = np.bincount(uses // game.agents, minlength=game.links)
-    most = int(users[~affine].max(initial=0))
+    uses, use = np.unique(links[step].astype(np.int64) * agents + owner, return_inverse=True)
+    users = np.bincount(uses // agents, minlength=curved.size)
+    if not exact:
+        methods[curved & (weighted | (users > MAX_CURVED_USERS))] = SAMPLED
+    most = int(users[methods == COUNTED].max(initial=0))
     checks.count(
-        "the players who can use a link that is not affine", most, least=0, most=MAX_CURVED_USERS
+        "the players who can use a link that is no quartic", most, least=0, most=MAX_CURVED_USERS
     )
     entry = entries[owner] + rank[step] * strides[owner]
     spare = np.empty(uses.size), np.empty((2, most + 1))
-    return Uses(
-        offsets(users), affine.astype(np.int64), players[uses % game.agents], use, entry, *spare
-    )
+    return Uses(offsets(users), methods, players[uses % agents], use, entry, *spare)
 
 
 @kernel
@@ -69,10 +89,11 @@ def expect(
     weights: Floats,
     shares: Floats,
     costs: Floats,
+    key: np.uint64,
 ) -> None:
     """Each route's expected cost to a player who takes it, over the others' ``shares``.
 
-    The ``table`` is of [link, copy].
+    The ``table`` is of [link, copy]. A `SAMPLED` link gets one draw of its users, by ``key``.
     """
     values = uses.values
     for use in range(values.size):
@@ -80,19 +101,65 @@ def expect(
     for step in range(uses.use.size):
         values[uses.use[step]] += shares[uses.entry[step]]
         costs[uses.entry[step]] = 0.0
-    for link in range(uses.affine.size):
+    for link in range(uses.methods.size):
         first, stop, own = uses.first_use[link], uses.first_use[link + 1], link * copies + copy
-        if uses.affine[link]:
+        if uses.methods[link] == AFFINE:
             mean = 0.0
             for use in range(first, stop):
                 mean += weights[uses.player[use]] * values[use]
             level, slope = cost_and_slope(table, own, mean)
             for use in range(first, stop):
                 values[use] = level + slope * weights[uses.player[use]] * (1 - values[use])
+        elif uses.methods[link] == QUARTIC:
+            _over_cumulants(
+                table.quartic[:, own], weights, uses.player[first:stop], values[first:stop]
+            )
+        elif uses.methods[link] == SAMPLED:
+            load = 0.0
+            for use in range(first, stop):
+                values[use] = uniform(key, use, SAMPLE) < values[use]
+                load += weights[uses.player[use]] * values[use]
+            for use in range(first, stop):
+                joined = load + weights[uses.player[use]] * (1 - values[use])
+                values[use] = cost_and_slope(table, own, joined)[0]
         elif stop > first:
             _over_counts(table, own, weights[uses.player[first]], values[first:stop], uses.work)
     for step in range(uses.use.size):
         costs[uses.entry[step]] += values[uses.use[step]]
+
+
+@inline
+def _cumulants(weight: float, chance: float) -> tuple[float, float, float, float]:
+    """The first four of a user's load."""
+    variance = weight**2 * chance * (1 - chance)
+    return (
+        weight * chance,
+        variance,
+        variance * weight * (1 - 2 * chance),
+        variance * (weight**2 - 6 * variance),
+    )
+
+
+@inline
+def _over_cumulants(c: Floats, weights: Floats, players: Ints, values: Floats) -> None:
+    """Turn each user's chance into its expected cost under the quartic ``c``.
+
+    That needs four cumulants of the others' load, and those of independent users add up.
+    """
+    k1 = k2 = k3 = k4 = 0.0
+    for user in range(values.size):
+        own = _cumulants(weights[players[user]], values[user])
+        k1, k2, k3, k4 = k1 + own[0], k2 + own[1], k3 + own[2], k4 + own[3]
+    for user in range(values.size):
+        own = _cumulants(weights[players[user]], values[user])
+        x, m2, m3 = k1 - own[0] + weights[players[user]], k2 - own[1], k3 - own[2]
+        values[user] = (
+            c[0]
+            + x * (c[1] + x * (c[2] + x * (c[3] + x * c[4])))
+            + m2 * (c[2] + x * (3 * c[3] + x * 6 * c[4]))
+            + m3 * (c[3] + x * 4 * c[4])
+            + (k4 - own[3] + 3 * m2**2) * c[4]
+        )
 
 
 @inline
@@ -141,7 +208,7 @@ class MixedProfile:
 
 
 def mixed_profile(game: Game, strategies: Any) -> MixedProfile:
-    """The exact cost of independent mixed ``strategies``, for affine costs or equal weights.
+    """The exact cost of independent mixed ``strategies``, for equal weights or quartic costs.
 
     ``strategies`` is one row of shares for all players, or a row for each pair or player.
 
@@ -155,9 +222,19 @@ def mixed_profile(game: Game, strategies: Any) -> MixedProfile:
     routes = route_set(game)
     shares = agent_shares("strategies", strategies, game, routes)
     players, most = np.arange(game.agents), shares.shape[1]
-    uses = list_uses(game, routes, players, players * most, np.ones_like(players))
+    places = players, players * most, np.ones_like(players)
+    uses = list_uses(game.costs.table, 1, routes, game.agent_pairs, places, game.weighted)
     costs = np.full(shares.shape, np.inf)
-    expect(uses, game.costs.table, 1, 0, game.agent_weights, shares.ravel(), costs.ravel())
+    expect(
+        uses,
+        game.costs.table,
+        1,
+        0,
+        game.agent_weights,
+        shares.ravel(),
+        costs.ravel(),
+        np.uint64(0),
+    )
     paid = (shares * np.where(shares > 0, costs, 0)).sum(axis=1)
     gain = max(0.0, float((paid - costs.min(axis=1)).max()))
     return MixedProfile(float(paid @ game.agent_weights), gain, paid, costs)

@@ -18,7 +18,9 @@ import congestion_env as ce
 from congestion_env.cli import main
 from congestion_env.engine.metrics.meter import METRICS
 from congestion_env.learning.plugins import installed_learners
+from experiments.benchmark.rl_races import batch_stepper
 from experiments.benchmark.timing import Job
+from experiments.examples.momentum import Momentum
 from experiments.examples.my_learner import MyLearner
 from learners import EXP3, Hedge, LinkEXP3
 
@@ -61,6 +63,7 @@ def learners() -> Iterator[Case]:
         if not getattr(point.load(), "trains", False):
             yield _crowd(f"learner {name}", point.load()())
     yield _crowd("learner NumPy plug-in", MyLearner())
+    yield _crowd("learner plug-in rule", Momentum())
     yield _crowd("learner mix", ce.Mix([Hedge(), EXP3(), MyLearner()]))
     yield _long("learner NumPy plug-in, two links", ce.load_game("two_links"), MyLearner())
 
@@ -230,6 +233,29 @@ def trainers() -> Iterator[Case]:
     yield Case("stable-baselines3 VecEnv", slots, "agents", 2, 4200, "agent-steps", ROUNDS)
 
 
+def batches() -> Iterator[Case]:
+    """`batch_env` under each option, over episodes of 20 rounds."""
+    city = ce.load_game("grid", players=500)
+
+    def shock(random: np.random.Generator) -> ce.Scenario:
+        closing = {int(random.integers(20)): {4: 0}}
+        return ce.Scenario(demand=random.uniform(0.5, 2), capacity=closing)
+
+    variants: dict[str, tuple[ce.Game, dict[str, Any]]] = {
+        "default": (city, {}),
+        "team reward": (city, {"reward": "team"}),
+        "difference reward": (city, {"reward": "difference"}),
+        "noise and delay": (city, {"noise": 0.1, "delay": 2}),
+        "window of 4": (city, {"window": 4}),
+        "40% steered": (city, {"steered": 0.4, "warm_up": 100}),
+        "populations": (city.replace(populations=20), {}),
+        "sampled demand and closures": (ce.load_game("braess", players=500), {"scenario": shock}),
+    }
+    for name, (game, options) in variants.items():
+        make = partial(batch_stepper, game, steps=20, **options)
+        yield Case(f"batch_env {name}", make, "copies", 1, 30, "agent-steps", 20 * 500)
+
+
 @functools.cache
 def _folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory()
@@ -296,6 +322,8 @@ def analysis() -> Iterator[Case]:
         ("eta", 1000, partial(swept, two, Hedge(1), "eta", 0.1, 3)),
         ("a game's parameter", 200, partial(swept, two, Hedge(1), "b", 0.1, 0.9)),
         ("NumPy plug-in", 1000, partial(swept, two, MyLearner(1), "demand", 4, 54)),
+        ("a plug-in rule's own parameter", 1000, partial(swept, two, Momentum(1), "beta", 0, 0.9)),
+        ("a NumPy plug-in's own parameter", 1000, partial(swept, two, MyLearner(1), "eta", 0.1, 3)),
         ("city", 100, partial(swept, city, Hedge(), "eta", 0.01, 1)),
         ("atomic", 20, partial(swept, two.replace(players=100), Hedge(1), "demand", 4, 54)),
     ]:
@@ -330,5 +358,5 @@ def analysis() -> Iterator[Case]:
 
 def cases() -> Iterator[Case]:
     """All of them."""
-    for group in (learners, feedback, costs, metrics, environments, trainers, analysis):
+    for group in (learners, feedback, costs, metrics, environments, trainers, batches, analysis):
         yield from group()

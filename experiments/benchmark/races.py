@@ -12,6 +12,10 @@ RACES = (
     solver_races.chicago_sketch,
     ratios.pettingzoo_step,
     rl_races.sb3_step,
+    rl_races.batch_of_small_games,
+    rl_races.batch_of_middling_games,
+    rl_races.batch_of_crowds,
+    rl_races.batch_of_cities,
 )
 
 

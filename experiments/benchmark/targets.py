@@ -6,10 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -18,7 +18,9 @@ import congestion_env as ce
 from congestion_env.learning.plugins import installed_learners
 from experiments.benchmark.cases import MINIMAL
 from experiments.benchmark.ratios import stepper
+from experiments.benchmark.rl_races import OBSERVED, batch_stepper
 from experiments.benchmark.timing import Job, seconds
+from experiments.examples.momentum import Momentum
 from learners import Hedge
 
 _COMMAND = str(Path(sys.executable).with_name("congestion"))
@@ -28,6 +30,14 @@ import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], capture_output=True, check=True)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3)
+"""
+_RESETS = """
+import sys, numpy as np, congestion_env as ce
+env = ce.batch_env("braess", 16, players=4200, steered=0.5, warm_up=10,
+                   scenario=lambda rng: ce.Scenario(demand=rng.uniform(1, 2)))
+for _ in range(int(sys.argv[1])):
+    env.reset()
+    env.step(np.zeros((16, 2100), int))
 """
 
 
@@ -82,6 +92,19 @@ def engine() -> Iterator[Figure]:
         yield Figure(
             f"Default metrics over regret and cost ratio alone, {name}", default / minimal, 3
         )
+    city, rates = ce.load_game("SiouxFalls", routes=8), np.linspace(0.1, 0.9, 2048)
+    jobs: dict[str, Callable[[Any, str], Any]] = {
+        "4,200 players on Braess": lambda rule, _: ce.simulate(crowd, rule, 2000, metrics=MINIMAL),
+        "Sioux Falls": lambda rule, _: ce.simulate(city, rule, 3000, metrics=MINIMAL),
+        "a sweep of its own parameter": lambda rule, name: ce.sweep(two, rule, {name: rates}, 4096),
+    }
+    for name, job in jobs.items():
+        own, built_in = (
+            seconds(partial(job, *each), 9) for each in ((Momentum(), "beta"), (Hedge(), "eta"))
+        )
+        yield Figure(
+            f"A plug-in rule, Hedge with momentum, over Hedge: {name}", own / built_in, 1.3
+        )
     rules = {name: point.load() for name, point in installed_learners().items()}
     times = {
         name: seconds(partial(ce.simulate, crowd, rule(), 500, metrics=MINIMAL))
@@ -109,6 +132,34 @@ def environments() -> Iterator[Figure]:
         "A step of two agents, µs",
         100 * seconds(stepper(ce.parallel_env("braess", 10**9, players=2), 10_000)),
         15,
+    )
+
+
+def batches() -> Iterator[Figure]:
+    """`batch_env`, over episodes of 100 rounds with their reset and their figures."""
+    for name, copies, players in (
+        ("braess", 4096, 8),
+        ("braess", 1024, 64),
+        ("braess", 16, 4200),
+        ("SiouxFalls", 128, 3606),
+    ):
+        game = ce.load_game(name, players=players, routes=4)
+        on, off = (
+            seconds(batch_stepper(game, copies, 100, observe=OBSERVED, metrics=m), 9)
+            for m in (None, ())
+        )
+        yield Figure(
+            f"`batch_env` with metrics over without, {copies:,} × {players:,} on {name}",
+            on / off,
+            2,
+        )
+    for name, others in (("all steered", None), ("among Hedge drivers", Hedge())):
+        env = ce.batch_env("braess", 4096, players=8, others=others)
+        yield Figure(f"A reset of 4,096 copies, {name}, ms", 1e3 * seconds(env.reset), 20)
+    _process(sys.executable, "-c", _RESETS, "1")  # which compiles
+    few, many = (_process(sys.executable, "-c", _RESETS, count)[1] for count in ("10", "1000"))
+    yield Figure(
+        "Memory after 1,000 resets under a sampler, less that after 10, MB", many - few, 10
     )
 
 
@@ -227,7 +278,7 @@ def report(only: str) -> bool:
     """Print the figures of each group whose name contains ``only``. True if all are met."""
     print("| Figure | Measured | Target |\n|---|---|---|")
     met = True
-    for group in (engine, environments, cities, workers, command_line):
+    for group in (engine, environments, batches, cities, workers, command_line):
         for name, value, limit, floor in group() if only in group.__name__ else ():
             holds = value >= limit if floor else value <= limit
             target = f"{'≥' if floor else '≤'} {limit:g}" if np.isfinite(limit) else "none"

@@ -109,8 +109,8 @@ def test_the_mixed_equilibrium_of_two_equal_links_costs_one_plus_one_over_n(play
 
 
 def test_expected_feedback_is_refused_where_it_is_not_exact_or_not_known():
-    with pytest.raises(ce.InputError, match="affine costs or players of equal weight"):
-        listen(ce.load_game("pigou", degree=2, weights=[1, 2]), "expected")
+    with pytest.raises(ce.InputError, match="equal weight, or polynomial costs"):
+        listen(ce.load_game("pigou", degree=5, weights=[1, 2]), "expected")
     with pytest.raises(ce.InputError, match="cannot be expected"):
         ce.parallel_env("braess", players=2, feedback="expected")
 

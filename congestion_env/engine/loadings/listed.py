@@ -1,13 +1,13 @@
 """What loadings over listed routes share: the prefix tree, and routes that open."""
 
-from collections.abc import Hashable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from congestion_env.arrays import Bools, Floats, Indices, Ints
+from congestion_env.arrays import Bools, Floats, Indices, Ints, Keys
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
 from congestion_env.compiled.pointers import view
@@ -28,6 +28,7 @@ from congestion_env.engine.starts import Start, named_start
 from congestion_env.engine.timeline import Timeline, refuse_closure
 from congestion_env.games.cost_table import CostTable
 from congestion_env.learning.contract import ROUTE_COSTS
+from congestion_env.solvers.exploitability import exploitability
 from congestion_env.solvers.routes.shares import agent_shares
 from congestion_env.solvers.routes.tree import Tree, at, gather_loads, spread_costs
 
@@ -35,6 +36,7 @@ from congestion_env.solvers.routes.tree import Tree, at, gather_loads, spread_co
 _UNUSED = 1e-4
 # A route is cheaper if it saves this part of the cost.
 SAVING = 1e-6
+Expected = Callable[[int, int], Floats]  # from a copy and a sample, to [agent, route]
 
 
 class RouteTree(NamedTuple):
@@ -92,6 +94,26 @@ class ListedLoading(Loading):
     def telling_closed(self, stage: Stage) -> Iterator[Step]:
         if self.agents.open.size:
             yield kernel_step(stage, _tell_closed, self.agents, self.blocks_told(*ROUTE_COSTS))
+
+    def exploitabilities(self, seeds: Keys) -> Floats:
+        layout, offered = self.layout, self.offered(self.round)
+        weights, shares = layout.unpack_row(self.agents.weight), layout.unpack(self.agents.shares)
+        costs, exact = self._expected_costs(seeds, weights, shares)
+        masks = (offered[self.pairs, :, copy % offered.shape[2]] for copy in range(seeds.size))
+        return np.array(
+            [
+                exploitability(weights[copy], shares[copy], mask, partial(costs, copy), exact)
+                for copy, mask in enumerate(masks)
+            ]
+        ).T
+
+    def _expected_costs(
+        self, seeds: Keys, weights: Floats, shares: Floats
+    ) -> tuple[Expected, bool]:
+        """What gives `exploitability` its costs in each copy, and whether they are exact."""
+        along = self._along_routes(self.traffic.link_costs.reshape(-1, seeds.size))
+        by_pair = self.timeline.routes.by_pair(along)
+        return lambda copy, _: by_pair[self.pairs, :, copy], True
 
     def lulls(self) -> Bools:
         lulls = np.zeros(self.layout.copies, bool)

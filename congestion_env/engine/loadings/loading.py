@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, Ints, aligned_zeros
+from congestion_env.arrays import Bools, Floats, Ints, Keys, aligned_zeros
 from congestion_env.compiled.decorators import inline
 from congestion_env.compiled.program import Failure
 from congestion_env.engine.agents import new_agent_arrays
@@ -201,6 +201,10 @@ class Loading(ABC):
         paid = np.vecdot(*map(self.by_copy, self.traffic[:2]))
         gaps: Floats = np.maximum(0.0, paid - self.best_responses()) / np.where(paid > 0, paid, 1)
         return gaps
+
+    def exploitabilities(self, seeds: Keys) -> Floats:
+        """Each copy's `exploitability` in the last round, and its standard error, [2, copy]."""
+        return np.array([self.nash_gaps(), np.zeros(seeds.size)])
 
     def by_copy(self, values: Floats) -> Floats:
         """An array whose inner axis is the copy, as [copy, ...]."""

@@ -54,7 +54,7 @@ def expect_all(
     agents, uses, table, costs = bundle.contents
     for copy in range(width(agents.copies)):
         own = agents.weight[copy:], agents.shares[copy:], costs[copy:]
-        expect(uses, table, width(agents.copies), copy, *own)
+        expect(uses, table, width(agents.copies), copy, *own, np.uint64(0))
 
 
 @step_kernel

@@ -5,15 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, Ints, aligned_zeros, offsets
+from congestion_env.arrays import Bools, Floats, Ints, Keys, aligned_zeros, offsets
+from congestion_env.compiled.random import agent_keys
 from congestion_env.engine.conditions import Scaled
 from congestion_env.engine.layout import Batch
 from congestion_env.engine.loadings import cohorts, contributions, player_feedback
 from congestion_env.engine.loadings.deviations import best_deviations
-from congestion_env.engine.loadings.listed import ListedLoading
+from congestion_env.engine.loadings.listed import Expected, ListedLoading
 from congestion_env.engine.loadings.loading import Situations
 from congestion_env.engine.stages import Stage, Step, kernel_step
-from congestion_env.solvers.expectation import list_uses
+from congestion_env.solvers.expectation import SAMPLED, expect, list_uses
+from congestion_env.solvers.exploitability import SAMPLES
 
 
 class PlayerLoading(ListedLoading):
@@ -68,7 +70,9 @@ class PlayerLoading(ListedLoading):
             yield kernel_step(Stage.TELL, player_feedback.links_used, contents, blocks)
         if (blocks := self.blocks_told("expected")).size:
             places = self.layout.places, *self.layout.entries()
-            uses = list_uses(self.schedules.worst(), timeline.routes, *places)
+            given = self.conditions.table, self.layout.copies, timeline.routes, self.pairs, places
+            by_pair = self.schedules.tracks[0].values
+            uses = list_uses(*given, timeline.game.weighted or bool(np.ptp(by_pair, axis=1).any()))
             expected = aligned_zeros(agents.shares.size)
             parts = agents, uses, self.conditions.table, expected
             yield kernel_step(Stage.TRAVEL, player_feedback.expect_all, parts)
@@ -101,6 +105,25 @@ class PlayerLoading(ListedLoading):
             network.graph, self.conditions.table, routes.flat, *links, copy.copy(), *moves, weight
         )
         return np.bincount(copy, counts * weight * best, copies).astype(np.float64)
+
+    def _expected_costs(
+        self, seeds: Keys, weights: Floats, shares: Floats
+    ) -> tuple[Expected, bool]:
+        players, table = np.arange(self.layout.size), self.conditions.table
+        places = players, players * shares.shape[2], np.ones_like(players)
+        unequal = bool((np.ptp(weights, axis=1) > 1e-12 * weights.max(axis=1)).any())
+        uses = list_uses(
+            table, seeds.size, self.timeline.routes, self.pairs, places, unequal, exact=False
+        )
+        keys = agent_keys(seeds, 2 * SAMPLES)
+
+        def costs(copy: int, sample: int) -> Floats:
+            found = np.zeros(shares.shape[1:])
+            own = weights[copy], shares[copy].ravel(), found.ravel(), keys[sample, copy]
+            expect(uses, table, seeds.size, copy, *own)
+            return found
+
+        return costs, SAMPLED not in uses.methods
 
     @cached_property
     def _cohorts(self) -> cohorts.CohortArrays:

@@ -5,7 +5,7 @@ played, that is an accumulator in a file of its own, listed in `_accumulators`.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -40,10 +40,14 @@ _NEEDS: dict[str, tuple[type, ...]] = {
     "period": (Recent,),
     "verdict": (Lyapunov, Recent, Motion),
     "mean_link_flows": (Motion,),
+    "exploitability": (),
+    "exploitability_error": (),
     "agent_costs": (Payments,),
     "agent_switching": (Moves,),
 }
-METRICS = tuple(name for name in _NEEDS if not name.startswith("agent_"))
+KNOWN = tuple(name for name in _NEEDS if not name.startswith("agent_"))
+_ON_REQUEST = ("exploitability", "exploitability_error")
+METRICS = tuple(name for name in KNOWN if name not in _ON_REQUEST)
 
 
 class Accumulator(Protocol):
@@ -57,11 +61,12 @@ class Accumulator(Protocol):
 
 
 def checked_metrics(names: Iterable[str] | str | None) -> tuple[str, ...]:
-    """The metrics asked for; all by default."""
+    """The metrics asked for; by default, all but those on request."""
     if names is None:
         return METRICS
     listed = [names] if isinstance(names, str) or not np.iterable(names) else names
-    return tuple(dict.fromkeys(checks.one_of("metric", name, METRICS) for name in listed))
+    asked = [checks.one_of("metric", name, KNOWN) for name in listed]
+    return tuple(dict.fromkeys([*asked, *_ON_REQUEST * ("exploitability" in asked)]))
 
 
 class Meter(Programmed):
@@ -156,7 +161,7 @@ class Meter(Programmed):
 
     def summaries(self) -> list[dict[str, Any]]:
         """The `values` of the wanted metrics, for each copy."""
-        values = {name: self.values(name) for name in self.names if name in METRICS}
+        values = {name: self.values(name) for name in self.names if name in KNOWN}
         if {"cost_ratio", "price_of_anarchy"} & values.keys():
             values["benchmark"] = self.benchmark().tolist()
         values |= {name: plain(bound) for name, bound in self.bounds().items()}
@@ -207,6 +212,15 @@ class Meter(Programmed):
     def nash_gap(self) -> Floats:
         return self.system.loading.nash_gaps()
 
+    def exploitability(self) -> Floats:
+        return self._once(self._exploitabilities)[0, :]
+
+    def exploitability_error(self) -> Floats:
+        return self._once(self._exploitabilities)[1, :]
+
+    def _exploitabilities(self) -> Floats:
+        return self.system.loading.exploitabilities(self.system.seeds)
+
     def potential_gap(self) -> Floats:
         return self._by_copy(
             np.maximum(0.0, self.reference.potential_gaps(*self._span, self.mean_link_flows()))
@@ -223,13 +237,14 @@ class Meter(Programmed):
         )
 
     def lyapunov(self) -> Floats:
+        return self._once(self._exponents)
+
+    def _exponents(self) -> Floats:
         if not self._lyapunov:
             return self._by_copy(np.nan)
-        if self.rounds not in self._remembered:
-            lags = np.empty(self._copies, np.int64)
-            periods.find_lags(*self._window(), lags)
-            self._remembered = {self.rounds: self._lyapunov.exponents(lags)}
-        return self._by_copy(self._remembered[self.rounds].copy())
+        lags = np.empty(self._copies, np.int64)
+        periods.find_lags(*self._window(), lags)
+        return self._lyapunov.exponents(lags)
 
     def period(self) -> Floats:
         found = np.empty(self._copies)
@@ -293,6 +308,12 @@ class Meter(Programmed):
 
     def _window(self) -> tuple[Floats, int, int]:
         return self.parts[Recent].ring, self._stop - 1, periods.window_of(self.rounds)
+
+    def _once(self, figure: Callable[[], Floats]) -> Floats:
+        """A figure that is dear to find, found once for these rounds."""
+        if self._remembered.get(figure.__name__, (None,))[0] != self.rounds:
+            self._remembered[figure.__name__] = self.rounds, figure()
+        return np.array(self._remembered[figure.__name__][1])
 
     def _by_copy(self, values: Any) -> Floats:
         return values if isinstance(values, np.ndarray) else np.full(self._copies, values)
