@@ -1,6 +1,5 @@
 """The stable-baselines3 policy that scores each route. Importing this module loads torch."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -35,11 +34,7 @@ class _Networks(nn.Module):
     def __init__(self, space: Any, gamma: float) -> None:
         super().__init__()
         self.actor, self.critic = (
-            nn.Sequential(
-                *create_mlp(
-                    space[key].shape[-1], 1, _HIDDEN, getattr(nn, os.environ.get("ACT", "Tanh"))
-                )
-            )
+            nn.Sequential(*create_mlp(space[key].shape[-1], 1, _HIDDEN, nn.Tanh))
             for key in ("routes", "critic")
         )
         self._horizon = 1 / (1 - gamma)
@@ -50,9 +45,7 @@ class _Networks(nn.Module):
     def forward_actor(self, seen: Seen) -> Tensor:
         inputs = seen["routes"].flatten(0, 1)
         offered = inputs[:, OPEN].nonzero()[:, 0]
-        scores = self.actor(inputs.index_select(0, offered))[:, 0] * float(
-            os.environ.get("GAIN", 1)
-        )
+        scores = self.actor(inputs.index_select(0, offered))[:, 0]
         logits = torch.full((len(inputs),), _CLOSED).index_copy(0, offered, scores)
         return logits.view(seen["routes"].shape[:2])
 
@@ -79,11 +72,14 @@ class RouteActorCritic(ActorCriticPolicy):
 
 
 class RoundBuffer(DictRolloutBuffer):
-    def compute_returns_and_advantage(self, last_values, dones):
+    """Standardises advantages round by round, or an episode's wild first rounds drown the rest."""
+
+    def compute_returns_and_advantage(self, last_values: Tensor, dones: Any) -> None:
         super().compute_returns_and_advantage(last_values, dones)
-        if os.environ.get("NORM", "1") == "1":
-            self.advantages -= self.advantages.mean(axis=1, keepdims=True)
-            self.advantages /= self.advantages.std(axis=1, keepdims=True) + 1e-8
+        # Where every slot has the same reward, the mean is all that there is to learn from.
+        for round in np.flatnonzero(np.ptp(self.rewards, axis=1)):
+            own = self.advantages[round]
+            own[:] = (own - own.mean()) / (own.std() + 1e-8)
 
 
 def scorer_of(policy: Any) -> Network:

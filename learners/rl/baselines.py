@@ -10,6 +10,7 @@ from congestion_env import checks
 from congestion_env.checks import InputError
 from congestion_env.envs.batch import BatchEnv
 from congestion_env.envs.extra import require
+from congestion_env.envs.roles import roles_of_drivers
 from congestion_env.envs.tolls import Tolls
 from congestion_env.envs.vector_game import VectorGame
 from congestion_env.games.game import Game, checked_game
@@ -26,11 +27,13 @@ Progress = Callable[[int], None]
 Env = TypeVar("Env", bound=VectorGame)
 MAX_INDEPENDENT = 32
 # A small game is copied until each network is asked for about this many actions at once.
-_SLOTS = {"mlp": 32, "routes": 1024}
+_SLOTS = {"mlp": 32, "table": 256, "routes": 1024}
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "mlp": {"steps": 200_000, "feedback": ("bandit",), "learning_rate": 0.002},
+    "table": {"steps": 200_000, "feedback": ("bandit",), "learning_rate": 0.05},
     "routes": {"steps": 2_000_000, "feedback": ("full",), "learning_rate": 0.003},
 }
+_SHOWN = {"routes": "routes", "table": "pair"}
 _BY_NETWORK: Any = None
 
 
@@ -52,7 +55,8 @@ class Baseline(Learner):
             one-round game as other learners do, and 0.8 for a planner.
         learning_rate: The first step size, which falls linearly to 0.
         network: "mlp" maps a whole observation to an action, for games of one shape. "routes",
-            for PPO and MAPPO, scores each route from its features, and plays any game.
+            for PPO and MAPPO, scores each route from its features, and plays any game. "table",
+            for PPO, has a mixed strategy for each pair.
     """
 
     trains: ClassVar[bool] = True
@@ -79,10 +83,8 @@ class Baseline(Learner):
         for name, value in (_DEFAULTS[network] | {"network": network}).items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, value)
-        if network == "routes" and (not self.shared or self.observe is not None):
-            raise InputError(
-                "the routes network is shared, and observes only route features"
-            )
+        if network in _SHOWN and (not self.shared or self.observe is not None):
+            raise InputError(f"the {network} network is shared, and decides what it observes")
         for name in ("steps", "window") + ("max_cycles",) * (self.max_cycles is not None):
             object.__setattr__(self, name, checks.count(name, getattr(self, name)))
         object.__setattr__(self, "seed", checks.seed(self.seed))
@@ -127,17 +129,21 @@ class Baseline(Learner):
                 ``scenario``, ``noise`` and so on.
         """
         games, scoring = self._checked_games(game), self.network == "routes"
-        if (scoring and "observe" in options) or options.get("dict_observations"):
+        if (self.network in _SHOWN and "observe" in options) or options.get("dict_observations"):
             raise InputError(f"{self} chooses the form of its observations: leave that option out")
-        agents = sum(each.agents for each in games) if self.shared else 1
-        own = {"copies": -(-_SLOTS[self.network] // agents), "feedback": self.feedback[0]}
-        own["observe"] = "routes" if scoring else self.observe
+        roles = options.get("steered"), options.get("others")
+        agents = sum(roles_of_drivers(each, *roles).steered.size for each in games)
+        if not self.shared:
+            checks.count("agents with policies of their own", agents, most=MAX_INDEPENDENT)
+        own = {
+            "copies": -(-_SLOTS[self.network] // (agents if self.shared else 1)),
+            "feedback": self.feedback[0],
+        }
+        own["observe"] = _SHOWN.get(self.network, self.observe)
         kind = BatchEnv if scoring else _ByPair
         envs = self._environments(kind, games, tensorboard, own | options)
         first, model = envs[0], str(envs[0].config.run.feedback)
         feedback_needed(first.encoder, model, first.game.atomic)
-        if not self.shared:
-            checks.count("agents with policies of their own", first.agents, most=MAX_INDEPENDENT)
         network = self._fit(envs, self.gamma or 0.0, progress, tensorboard)
         if scoring:
             return RoutePolicy(self.algorithm, network, model, first.encoder.window)
@@ -209,7 +215,7 @@ class PPO(Baseline):
     """
 
     algorithm = "ppo"
-    networks = ("mlp", "routes")
+    networks = ("mlp", "routes", "table")
 
     def train_planner(
         self,
@@ -222,7 +228,7 @@ class PPO(Baseline):
     ) -> TrainedPlanner:
         """A planner for agents who follow ``learner``, with the ``options`` of `planner_env`."""
         if self.network != "mlp":
-            raise InputError("a planner sets tolls, and has no routes to score: leave out network")
+            raise InputError("a planner sets tolls, and takes no routes: leave out network")
         own = {"learner": learner, "copies": _SLOTS["mlp"], "start": "random"}
         envs = self._environments(Tolls, [game], tensorboard, own | options)
         network = self._fit(envs, 0.8 if self.gamma is None else self.gamma, progress, tensorboard)

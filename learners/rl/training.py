@@ -87,14 +87,17 @@ def fit(
 
 def _model(recipe: Recipe, env: VecEnv, seed: int) -> Any:
     slots, rate = env.num_envs, recipe.learning_rate
-    shape: dict[str, Any] = {"net_arch": [64, 64]}
+    shape: dict[str, Any] = {"net_arch": [] if recipe.network == "table" else [64, 64]}
     if isinstance(env.action_space, spaces.Box):
         shape["log_std_init"] = -1.0  # so that few actions are clipped
     common: dict[str, Any] = {"gamma": recipe.gamma, "seed": seed, "device": "cpu"}
     common |= {"learning_rate": lambda left: rate * max(0, left), "policy_kwargs": shape}
     if recipe.network == "routes":
         common |= {"policy_kwargs": {"gamma": recipe.gamma}, "rollout_buffer_class": RoundBuffer}
-        return sb3.PPO(RouteActorCritic, env, n_steps=4, batch_size=slots, n_epochs=2, **common)
+        # A policy that loses all its randomness can be trapped in a cycle.
+        common |= {"ent_coef": 0.01, "n_epochs": 2}
+        quarter = -(-16 // slots)
+        return sb3.PPO(RouteActorCritic, env, n_steps=4 * quarter, batch_size=quarter * slots, **common)
     if recipe.algorithm == "ppo":
         rounds = 4 * -(-512 // slots)
         batch = rounds * slots // 4

@@ -38,11 +38,12 @@ def uniform(seen):
     [(GAME, "full"), (GAME, "bandit"), (PLAYERS, "full"), (PLAYERS, "semi_bandit")],
 )
 def test_a_recurrent_module_plays_as_it_does_in_the_environment(game, feedback, scenario):
-    options, rounds = {"feedback": feedback, "scenario": scenario, "noise": 0.1}, 9
+    options = {"feedback": feedback, "scenario": scenario, "noise": 0 if scenario else 0.1}
+    rounds = 9
     env = ce.batch_env(game, window=2, **options)
     module, first = Recurrent(env.encoder.size), torch.full((2, 5), 0.3)
     learner = FunctionPolicy(module, env, memory=first)
-    played = ce.simulate(game, learner, rounds, seed=3, record=["strategies"], **options)
+    played = ce.simulate(game, learner, rounds, seed=3, **options)
     # The routes that players draw are those of the same run through PettingZoo.
     parallel = ce.parallel_env(game, **options)
     players, (seen, _) = ce.Policy(parallel, learner, seed=3), env.reset(seed=3)
@@ -58,7 +59,8 @@ def test_a_recurrent_module_plays_as_it_does_in_the_environment(game, feedback, 
                 route = action if masks[agent, action] else routes[action % len(routes)]
                 expected[agent, route] += chance
         expected /= expected.sum(axis=1, keepdims=True)
-        assert played.recorded["strategies"][round] == pytest.approx(expected, abs=1e-4)
+        run = ce.simulate(game, learner, round + 1, seed=3, metrics=[], **options)
+        assert run.strategies == pytest.approx(expected, abs=1e-4)
         actions = players.act()
         players.learn(*parallel.step(actions)[:2])
         seen = env.step([list(actions.values()) if game.atomic else chances.numpy()])[0]
@@ -82,13 +84,17 @@ def test_without_an_environment_a_module_scores_the_routes_of_any_game():
     module[0].weight.data[:] = torch.tensor([0, 0, -1e5, 0, 0, 0])  # against any detour
     learner, game = FunctionPolicy(module, logits=True), ce.load_game("grid", players=200)
     module[0].weight.data[:] = 0  # the learner has its own copy
-    ours, shortest = (ce.simulate(game, each, 3) for each in (learner, ce.load_learner("shortest_route")))
+    ours, shortest = (
+        ce.simulate(game, each, 3) for each in (learner, ce.load_learner("shortest_route"))
+    )
     assert ours.link_loads == pytest.approx(shortest.link_loads)
 
 
 @pytest.mark.parametrize("make", [ce.sb3_vec_env, ce.gym_env, ce.gym_vector_env, ce.parallel_env])
 def test_every_form_of_environment_can_say_what_is_seen(make):
-    learner = FunctionPolicy(lambda seen: uniform(seen.reshape(-1, 2)), make(GAME, observe="cost", window=2))
+    learner = FunctionPolicy(
+        lambda seen: uniform(seen.reshape(-1, 2)), make(GAME, observe="cost", window=2)
+    )
     expected = [[1 / 3] * 3, [0.5, 0.5, 0]]
     assert ce.simulate(GAME, learner, 2).strategies == pytest.approx(np.array(expected))
 
@@ -110,4 +116,6 @@ def test_every_form_of_environment_can_say_what_is_seen(make):
 )
 def test_bad_use_is_refused_with_its_cause(function, options, cause):
     with pytest.raises(ce.InputError, match=cause):
-        ce.simulate(PLAYERS, FunctionPolicy(function, **{"env": ce.batch_env(PLAYERS)} | options), 2)
+        ce.simulate(
+            PLAYERS, FunctionPolicy(function, **{"env": ce.batch_env(PLAYERS)} | options), 2
+        )

@@ -65,7 +65,9 @@ def test_numpy_gives_the_chances_that_torch_does_on_games_with_unequal_routes(wi
 
 
 def test_only_mappos_critic_sees_what_happens_on_other_pairs_links():
-    game = ce.resource_game([ce.Affine(slope) for slope in (1, 2, 3, 4)], [[{0}, {1}], [{2}, {3}]], players=2)
+    game = ce.resource_game(
+        [ce.Affine(slope) for slope in (1, 2, 3, 4)], [[{0}, {1}], [{2}, {3}]], players=2
+    )
 
     def first_agents_view(centralised, other):
         pool = Pool([ce.batch_env(game, observe="routes")], centralised, bootstrap=False)
@@ -77,13 +79,23 @@ def test_only_mappos_critic_sees_what_happens_on_other_pairs_links():
     assert one["critic"] != other["critic"]
 
 
-def test_a_fleet_on_difference_rewards_reaches_the_cost_that_theory_gives_on_pigou():
+@pytest.mark.parametrize("network", ["routes", "table"])
+def test_a_fleet_on_difference_rewards_reaches_the_cost_that_theory_gives_on_pigou(network):
     # A share α ≤ 1/2 that minimises social cost leaves it at 1 - α + α².
     roles = {"others": Hedge(), "steered": 0.4, "warm_up": 300}
-    fleet = PPO(network="routes", steps=60_000).train(PIGOU, reward="difference", **roles)
+    fleet = PPO(network=network, steps=100_000).train(PIGOU, reward="difference", **roles)
     table = fleet.before_and_after(PIGOU, 100, **roles)
     assert table["mean_cost"].tolist() == pytest.approx([1, 0.76], abs=0.02)
-    assert table.loc["after", ["steered_cost", "others_cost"]].tolist() == pytest.approx([1, 0.6], abs=0.03)
+    assert table.loc["after", ["steered_cost", "others_cost"]].tolist() == pytest.approx(
+        [1, 0.6], abs=0.03
+    )
+
+
+def test_a_reward_that_all_slots_share_still_teaches():
+    # A lone player on Pigou's network with demand 1/2 pays 1/2 on the first link, and else 1.
+    game = ce.load_game("pigou", players=1, demand=0.5)
+    policy = MAPPO(steps=1000).train(game, copies=1, reward="team")
+    assert ce.simulate(game, policy, 50).summary["mean_link_flows"][0] > 0.45
 
 
 def test_before_is_the_others_own_run_with_the_scenario_after_the_warm_up(policy):
@@ -142,7 +154,7 @@ assert "torch" not in sys.modules
         (lambda: MAPPO().train([]), "at least one game"),
         (lambda: MAPPO().train(PIGOU, observe="cost"), "leave that option out"),
         (lambda: PPO().train(GRIDS), "several games"),
-        (lambda: PPO(network="routes").train_planner(PIGOU, Hedge()), "no routes to score"),
+        (lambda: PPO(network="routes").train_planner(PIGOU, Hedge()), "takes no routes"),
         (
             lambda: ce.simulate(ce.load_game("pigou"), MAPPO(steps=1, window=2).train(PIGOU)),
             "give the game players",

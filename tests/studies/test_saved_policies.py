@@ -1,5 +1,6 @@
 """Saved policies enter studies and the leaderboard."""
 
+import pickle
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import numpy as np
 import pytest
 
 import congestion_env as ce
+from congestion_env.studies.runner.entrant import entrants
+from congestion_env.studies.runner.spec import LearnerEntry
 from learners import RoutePolicy
 from learners.rl.network import Network
 
@@ -46,13 +49,12 @@ def test_runs_are_reused_until_the_weights_change(tmp_path):
     assert second["regret"] == regret(ce.load_learner(folder)) != first["regret"]
 
 
-def test_a_study_plays_the_files_that_it_hashed(tmp_path):
-    folder = save(tmp_path, inertia=1.5)
-    expected, study = regret(ce.load_learner(folder)), ce.Study(games=[GAME], learners=[folder], rounds=30)
-    from congestion_env.studies.runner import entrant
-
-    save(tmp_path, inertia=0), entrant._loaded.cache_clear()
-    assert study.run(tmp_path / "out")["regret"].tolist() == [expected]
+def test_a_worker_without_the_folder_plays_the_files_that_were_hashed(tmp_path):
+    folder = save(tmp_path / "saved", inertia=1.5)
+    expected = regret(ce.load_learner(folder))
+    sent = pickle.dumps(entrants(LearnerEntry.checked({"learner": folder}), Path()))
+    shutil.rmtree(folder)
+    assert regret(pickle.loads(sent)[0].new()) == expected
 
 
 def test_on_the_leaderboard_a_policy_is_ranked_where_it_can_play_and_fails_by_name(tmp_path):
@@ -60,7 +62,9 @@ def test_on_the_leaderboard_a_policy_is_ranked_where_it_can_play_and_fails_by_na
     (tmp_path / "s.toml").write_text(suite + 'game = "grid"\nlabel = "grid"\nplayers = 50')
     fixed, scoring = str(Path(__file__).parents[1] / "released/policy"), save(tmp_path / "saved")
     rows = ce.leaderboard(str(tmp_path / "s.toml"), [fixed, scoring]).rows
-    ranked = {row["track"]: row["note"] for row in rows if row["learner"] == scoring and row["rank"]}
+    ranked = {
+        row["track"]: row["note"] for row in rows if row["learner"] == scoring and row["rank"]
+    }
     assert ranked == dict.fromkeys(["nonatomic_full", "atomic_full"], "a saved mappo policy")
     (note,) = (row["note"] for row in rows if row["learner"] == fixed)
     assert "other pairs or routes" in note
@@ -68,4 +72,4 @@ def test_on_the_leaderboard_a_policy_is_ranked_where_it_can_play_and_fails_by_na
 
 def test_a_folder_without_a_policy_is_refused_by_name(tmp_path):
     with pytest.raises(ce.InputError, match="not a saved policy"):
-        ce.Study(games=[GAME], learners=[str(tmp_path)])
+        ce.Study(games=[GAME], learners=[str(tmp_path)]).run(tmp_path)

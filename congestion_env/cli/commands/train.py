@@ -149,9 +149,7 @@ def _trainer(text: str, **options: Any) -> Any:
             raise InputError(f"--{key} is {value}, but the algorithm says {key}={parameters[key]}")
     trainer = load_learner(name, **parameters)
     if not getattr(trainer, "trains", False):
-        raise InputError(
-            f"{name} needs no training: use `congestion run`, or an RL baseline"
-        )
+        raise InputError(f"{name} needs no training: use `congestion run`, or an RL baseline")
     return trainer
 
 
