@@ -20,6 +20,8 @@ CITIES = [
     for name in ("SiouxFalls", "Eastern-Massachusetts")
     for players in ({"players": 3606}, {})
 ]
+# The target is not for this one, which shows where the policies stop working.
+LARGER = {"game": "grid", "rows": 6, "columns": 6, "players": 1000, "label": "6 × 6 grid"}
 
 
 def demand(random: np.random.Generator) -> ce.Scenario:
@@ -40,11 +42,13 @@ def main() -> bool:
             trainer.train(grids, scenario=demand).save(Path(folder, label))
             print(f"{label} trained in {time.process_time() - began:.0f} CPU seconds", flush=True)
             learners.append({"learner": str(Path(folder, label)), "label": label})
-        study = ce.Study(games=CITIES, learners=learners, rounds=1000, metrics=["regret"])
+        metrics = ["regret", "flow_variance"]
+        study = ce.Study(games=[*CITIES, LARGER], learners=learners, rounds=1000, metrics=metrics)
         table = study.run(Path(folder, "runs"))
     regrets = table.pivot(index="learner", columns="game", values="relative_regret")
     print(regrets.round(4).to_string())
-    return bool((regrets < TARGET).all(axis=None))
+    print(table[table.game == LARGER["label"]].set_index("learner").flow_variance)
+    return bool((regrets.drop(columns="6 × 6 grid") < TARGET).all(axis=None))
 
 
 if __name__ == "__main__":

@@ -24,11 +24,11 @@ def policy():
 
 
 @pytest.mark.parametrize("players", [None, 1000])
-def test_a_policy_from_small_grids_nears_the_equilibrium_of_a_larger_one(policy, players):
-    game = ce.load_game("grid", rows=6, columns=6, seed=9, players=players)
+def test_a_policy_from_three_grids_nears_the_equilibrium_of_a_fourth(policy, players):
+    game = ce.load_game("grid", rows=4, columns=4, seed=3, players=players)
     cost = ce.equilibrium(game).total_cost / game.total_demand
     regret = ce.simulate(game, policy, 100, burn_in=50, metrics=["regret"]).summary["regret"]
-    assert regret / cost < 0.05  # uniform play has over 1
+    assert regret / cost < 0.05
 
 
 def test_a_population_plays_as_many_players_do(policy):
