@@ -9,10 +9,16 @@ from congestion_env.engine.metrics.meter import Meter, plain
 from congestion_env.envs.roles import Roles
 
 
+@np.errstate(invalid="ignore")  # before a round is measured, each is 0 / 0
 def episode_figures(meter: Meter, roles: Roles) -> dict[str, NDArray[Any]]:
     """The meter's metrics by copy, with the mean cost of all, and the figures of each group."""
     names = [name for name in meter.names if name != "agent_costs"]
-    figures = {name: getattr(meter, name)() for name in names}
+    figures = {
+        name: getattr(meter, name)()
+        if meter.rounds or name == "mean_link_flows"  # which has an entry for each link
+        else np.full(meter.totals.demand.shape, np.nan)
+        for name in names
+    }
     if names:
         figures["mean_cost"] = meter.totals.social_cost / meter.totals.demand
     if "agent_costs" in meter.names:
