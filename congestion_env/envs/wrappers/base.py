@@ -33,6 +33,8 @@ class MetricWrapper(BaseParallelWrapper[str, Any, Any]):
         agent_steps: Log each agent in those rounds too.
         tensorboard: A folder to which the whole stack writes too: each logged round as
             ``round/regret`` and so on, and each finished episode as ``episode/regret``.
+        in_infos: Whether to add the "metrics". TorchRL's `PettingZooWrapper` cannot take them in a
+            non-atomic game, where it reads every key of the infos.
     """
 
     metrics: ClassVar[tuple[str, ...]]
@@ -51,12 +53,14 @@ class MetricWrapper(BaseParallelWrapper[str, Any, Any]):
         every: int = 1,
         agent_steps: bool = False,
         tensorboard: str | Path | None = None,
+        in_infos: bool = True,
     ) -> None:
         self._base = base_of(env, aec=True)
         super().__init__(env)
         self._burn_in = checks.count("burn_in", burn_in, least=0)
         self._every = checks.count("every", every)
         self._agent_steps = checks.flag("agent_steps", agent_steps)
+        self._in_infos = checks.flag("in_infos", in_infos)
         inner = getattr(env, "log", None)
         self.log = inner if isinstance(inner, Log) else Log()
         for other in self.log.sources:
@@ -119,7 +123,8 @@ class MetricWrapper(BaseParallelWrapper[str, Any, Any]):
                     self._rows["agent_steps"].append(key | self.agent_values(meter))
             if not self._base.agents:
                 summary = self.own_summary()
-                add_metrics(infos, {k: v for k, v in summary.items() if isinstance(v, int | float)})
+                numbers = {k: v for k, v in summary.items() if isinstance(v, int | float)}
+                add_metrics(infos, numbers if self._in_infos else {})
                 if board:
                     board.write("episode", summary, self._played)
                     board.flush()
