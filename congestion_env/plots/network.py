@@ -13,6 +13,8 @@ from congestion_env.games.network import Network
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+COLOURS = "viridis_r"
+_CLOSED = "0.8"
 _TEXT_LINKS = 20
 _MOST_ARROWS = 200
 _MOST_LABELS = 40
@@ -47,44 +49,78 @@ def picture(game: Game, loads: Floats, costs: Floats, title: str) -> NDArray[np.
 
 def draw(axes: "Axes", game: Game, loads: Floats, costs: Floats) -> None:
     """Draw the network, with width for load and colour for cost; resources as bars."""
-    from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import Normalize
-
-    scale = ScalarMappable(Normalize(0, costs.max() or 1), "viridis_r")
-    colours = scale.to_rgba(costs)
-    axes.figure.colorbar(scale, ax=axes, label="link cost", shrink=0.8)
-    if game.network.is_road_map:
-        _draw_roads(axes, game.network, loads / (loads.max() or 1), colours)
-    else:
-        axes.bar(np.arange(loads.size), loads, color=colours)
-        axes.set(xlabel="resource", ylabel="load")
+    Drawing(axes, game, loads.max(), np.nanmax(costs)).show(loads, costs)
 
 
-def _draw_roads(axes: "Axes", network: Network, fullness: Floats, colours: Any) -> None:
+class Drawing:
+    """A network on scales that stay fixed, whatever traffic it is given to `show`.
+
+    Args:
+        max_load, max_cost: The ends of the scales, which start at 0.
+        dearer: Whether to mark on the colour bar that some costs lie past its end.
+
+    Attributes:
+        artists: Those that `show` changes.
+    """
+
+    def __init__(
+        self, axes: "Axes", game: Game, max_load: float, max_cost: float, dearer: bool = False
+    ) -> None:
+        from matplotlib import colormaps
+        from matplotlib.cm import ScalarMappable
+        from matplotlib.colors import Normalize
+
+        self.max_load, self._network = max_load or 1.0, game.network
+        colours = colormaps[COLOURS].with_extremes(bad=_CLOSED)
+        self._scale = ScalarMappable(Normalize(0, max_cost or 1), colours)
+        end = "max" if dearer else "neither"
+        axes.figure.colorbar(self._scale, ax=axes, label="link cost", shrink=0.8, extend=end)
+        if game.network.is_road_map:
+            self.artists = _draw_roads(axes, game.network)
+        else:
+            self.artists = list(axes.bar(np.arange(game.links), 0))
+            axes.set(xlabel="resource", ylabel="load", ylim=(0, 1.05 * self.max_load))
+
+    def widths(self, loads: Floats) -> Floats:
+        """The width of a road under each of these loads, in points."""
+        links = self._network.tails.size
+        least, more = (0.2, 3) if links > _MOST_ARROWS else (0.5, 5 if links < 30 else 3)
+        widths: Floats = least + more * np.minimum(loads / self.max_load, 1)
+        return widths
+
+    def show(self, loads: Floats, costs: Floats) -> None:
+        """Put this traffic on the links. One whose cost is NaN is closed, and grey."""
+        colours, roads = self._scale.to_rgba(costs), self._network.is_road_map
+        if roads and loads.size > _MOST_ARROWS:
+            self.artists[0].set(color=colours, linewidth=self.widths(loads))
+            return
+        sizes = self.widths(loads) if roads else loads
+        for artist, size, colour in zip(self.artists, sizes, colours, strict=True):
+            artist.set_color(colour)
+            (artist.set_linewidth if roads else artist.set_height)(size)
+
+
+def _draw_roads(axes: "Axes", network: Network) -> list[Any]:
+    """Returns an arrow for each link or, of many links, one collection of lines."""
     from matplotlib.collections import LineCollection
     from matplotlib.patches import FancyArrowPatch
 
     points = _positions(network)
     radius = 9 if len(points) <= 12 else 5  # of a node, in points
-    ends = np.stack([points[network.tails], points[network.heads]], axis=1)
+    ends = np.stack([points[network.tails], points[network.heads]], axis=1, dtype=float)
     if len(ends) > _MOST_ARROWS:
-        axes.add_collection(
-            LineCollection(list(ends), colors=colours, linewidths=0.2 + 3 * fullness)
-        )
+        # The two ways of a street would hide each other, so each gets the half where it starts.
+        tails, heads = network.tails, network.heads
+        two_way = np.isin(heads * len(points) + tails, tails * len(points) + heads)
+        ends[two_way, 1] = ends[two_way].mean(axis=1)
+        roads: list[Any] = [axes.add_collection(LineCollection(list(ends)))]
     else:
-        for (tail, head), bend, full, colour in zip(
-            ends, _bends(network), fullness, colours, strict=True
-        ):
-            curve, width = f"arc3,rad={bend}", 0.5 + (5 if len(ends) < 30 else 3) * full
-            style: dict[str, Any] = {
-                "arrowstyle": "-|>",
-                "mutation_scale": 9,
-                "shrinkA": radius,
-                "shrinkB": radius,
-            }
-            axes.add_patch(
-                FancyArrowPatch(tail, head, connectionstyle=curve, lw=width, color=colour, **style)
-            )
+        style: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 9}
+        style |= {"shrinkA": radius, "shrinkB": radius}
+        roads = [
+            axes.add_patch(FancyArrowPatch(tail, head, connectionstyle=f"arc3,rad={bend}", **style))
+            for (tail, head), bend in zip(ends, _bends(network), strict=True)
+        ]
     if len(points) <= _MOST_LABELS:
         axes.scatter(
             points[:, 0], points[:, 1], s=2.8 * radius**2, c="white", edgecolors="grey", zorder=2
@@ -94,6 +130,7 @@ def _draw_roads(axes: "Axes", network: Network, fullness: Floats, colours: Any) 
     axes.margins(0.08)
     axes.set_aspect("equal" if np.ptp(points, axis=0).min() == 0 else "auto", adjustable="datalim")
     axes.set_axis_off()
+    return roads
 
 
 def _bends(network: Network) -> list[float]:

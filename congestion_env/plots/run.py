@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from congestion_env import checks
+from congestion_env.arrays import Floats
 from congestion_env.engine.run import Run
 from congestion_env.plots import network
+from congestion_env.plots.recording import spread, traffic_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LINKS_SHOWN = 4
+_ROUNDS_PRICED = 50
 
 
 def plot_run(run: Run) -> "Figure":
@@ -31,7 +34,9 @@ def plot_run(run: Run) -> "Figure":
     flows.legend(markerscale=5, loc="upper right")
 
     loads = summary.get("mean_link_flows", run.link_loads.mean(axis=0))
-    network.draw(roads, game, loads, game.costs(loads))
+    network.draw(
+        roads, game, loads, game.costs(loads) if run._system.timeline.static else _costs(run)
+    )
     roads.set_title("Mean load (width)")
 
     if summary.get("cost_ratio") is None:
@@ -58,3 +63,11 @@ def plot_run(run: Run) -> "Figure":
     else:
         regret.set_axis_off()
     return figure
+
+
+def _costs(run: Run) -> Floats:
+    """Under a scenario, each link's mean cost in a sample of the rounds in which it was open."""
+    traffic = traffic_of(run)
+    costs = [traffic.costs(row) for row in spread(traffic.rounds.size, _ROUNDS_PRICED)]
+    means: Floats = np.ma.masked_invalid(costs).mean(axis=0).filled(np.nan)
+    return means

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from congestion_env.checks import InputError
 from congestion_env.cli import arguments, display, streams
 from congestion_env.output import claim
 
@@ -16,6 +17,11 @@ _FILES = ("summary.json", "history.csv", "figure.png")
 @arguments.players_option
 @arguments.play_options
 @arguments.out_option
+@click.option(
+    "--animate",
+    type=click.Choice(["gif", "mp4"], case_sensitive=False),
+    help="Write an animation of the traffic to --out too.",
+)
 @arguments.overwrite_option
 @arguments.json_option
 def command(
@@ -23,6 +29,7 @@ def command(
     learner: str,
     players: int | None,
     out: str | None,
+    animate: str | None,
     overwrite: bool,
     as_json: bool,
     **options: Any,
@@ -33,12 +40,19 @@ def command(
     Examples:
       congestion run two_links:b=0.7,demand=15 --learner hedge:eta=1 --out chaos
       congestion run braess --players 4200 --rounds 2000
+      congestion run braess --rounds 40 --out film --animate gif
     """
     from congestion_env.engine.run import simulate
+    from congestion_env.plots import animation, video
 
     with streams.prints_diverted():
         loaded, rule = arguments.game_from(game, players), arguments.learner_from(learner)
-        paths = claim(out, _FILES, overwrite, "--overwrite") if out else []
+        if animate and not out:
+            raise InputError("--animate needs --out, the folder to write to")
+        films = [f"animation.{animate}"] if animate else []
+        for name in films:
+            video.writer_for(name)  # a missing ffmpeg is reported before the run
+        paths = claim(out, [*_FILES, *films], overwrite, "--overwrite") if out else []
         with display.progress_bar(options["rounds"] + options["burn_in"], "rounds") as progress:
             result = simulate(loaded, rule, progress=progress, **options)
         if paths:
@@ -47,6 +61,8 @@ def command(
             paths[0].write_text(display.to_json(result.summary) + "\n", encoding="utf-8")
             result.history.to_csv(paths[1], index=False)
             plot_run(result).savefig(paths[2], dpi=120)
+            for path in paths[len(_FILES) :]:
+                animation.animate(result, path, overwrite=overwrite)
     summary = dict(result.summary)
     if as_json:
         click.echo(display.to_json(summary))
