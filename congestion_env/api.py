@@ -17,7 +17,7 @@ from congestion_env.engine.config import RunConfig
 from congestion_env.engine.run import Run, simulate
 from congestion_env.envs.aec import CongestionAEC as env
 from congestion_env.envs.batch import BatchEnv as batch_env
-from congestion_env.envs.extra import sb3_callback, sb3_planner_env, sb3_vec_env
+from congestion_env.envs.extra import sb3_callback, sb3_planner_env, sb3_vec_env, torchrl_env
 from congestion_env.envs.gym import gym_env, gym_vector_env, planner_env, planner_vector_env
 from congestion_env.envs.parallel import CongestionEnv as parallel_env
 from congestion_env.envs.policy import Policy, play
@@ -38,8 +38,11 @@ from congestion_env.learning.mix import Mix
 from congestion_env.learning.plugins import load_learner
 from congestion_env.learning.rule import Rule
 from congestion_env.plots.anarchy import plot_anarchy_curve
+from congestion_env.plots.animation import animate
+from congestion_env.plots.recording import Recording
 from congestion_env.plots.run import plot_run
 from congestion_env.plots.sweep import plot_sweep
+from congestion_env.plots.training import plot_training, training_table
 from congestion_env.solvers.anarchy import anarchy_curve
 from congestion_env.solvers.expectation import mixed_profile
 from congestion_env.solvers.routes.route_set import route_set
@@ -69,6 +72,7 @@ __all__ = [
     "Polynomial",
     "PriceOfAnarchyWrapper",
     "Profile",
+    "Recording",
     "RegretWrapper",
     "Rule",
     "Run",
@@ -80,6 +84,7 @@ __all__ = [
     "Table",
     "TwoLinkMap",
     "anarchy_curve",
+    "animate",
     "atomic_optimum",
     "batch_env",
     "check_learner",
@@ -104,6 +109,7 @@ __all__ = [
     "plot_anarchy_curve",
     "plot_run",
     "plot_sweep",
+    "plot_training",
     "pure_equilibria",
     "pure_equilibrium",
     "pure_profile",
@@ -118,6 +124,8 @@ __all__ = [
     "stability_limit",
     "sweep",
     "to_networkx",
+    "torchrl_env",
+    "training_table",
     "with_metrics",
     "write_report",
 ]

@@ -1,4 +1,4 @@
-"""The ways in to stable-baselines3, which is imported only when one of them is called."""
+"""The ways in to stable-baselines3 and TorchRL, each imported only when it is called for."""
 
 import importlib.util
 from typing import TYPE_CHECKING, Any
@@ -10,12 +10,13 @@ from congestion_env.games.game import Game
 
 if TYPE_CHECKING:
     from congestion_env.envs.sb3 import MetricsCallback, SlotEnv
+    from congestion_env.envs.torchrl import TorchRLEnv
 
 
-def require(module: str = "stable_baselines3") -> None:
-    """Say what to install if this part of the ``rl`` extra is missing."""
+def require(module: str = "stable_baselines3", extra: str = "rl") -> None:
+    """Say what to install if this part of an extra is missing."""
     if importlib.util.find_spec(module) is None:
-        raise InputError(f"this needs {module}: pip install 'congestion-env[rl]'")
+        raise InputError(f"this needs {module}: pip install 'congestion-env[{extra}]'")
 
 
 def sb3_vec_env(game: Game | str = "two_links", others: Any = None, **options: Any) -> "SlotEnv":
@@ -42,3 +43,16 @@ def sb3_callback() -> "MetricsCallback":
     from congestion_env.envs.sb3 import MetricsCallback
 
     return MetricsCallback()
+
+
+def torchrl_env(
+    game: Game | str = "two_links", copies: int = 1, *, device: Any = "cpu", **options: Any
+) -> "TorchRLEnv":
+    """A batched TorchRL environment, with the options of `BatchEnv`.
+
+    The game is played on the CPU, and its tensors are put on ``device``.
+    """
+    require("torchrl", "torchrl")
+    from congestion_env.envs.torchrl import TorchRLEnv
+
+    return TorchRLEnv(BatchEnv(game, copies, **options), device)
