@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from congestion_env.arrays import Bools, Floats, Indices, Ints, Records, aligned_zeros, records
 from congestion_env.compiled.bundle import Bundle
@@ -29,7 +30,7 @@ from congestion_env.engine.timeline import Timeline
 from congestion_env.learning.contract import ROUTE_COSTS
 
 # Arrays of [copy, seat] are crossed in strips of this many copies: a cache line of the engine's.
-STRIP = 8
+_STRIP = 8
 
 
 class Reports(NamedTuple):
@@ -64,6 +65,7 @@ class Steering(Programmed):
         masks_until: The round in which they next change.
         owners: Each seat's report, [copy, seat].
         pairs: Each report's pair.
+        report_stops: Where the reports that each seat can have end.
         tabled: Whether the reports are of situations. Only their costs then change.
     """
 
@@ -99,6 +101,7 @@ class Steering(Programmed):
             report=report,
         )
         self._arrays = _Seats(agents, seats, self.masks, self.owners, copy.size * self.tabled)
+        self.report_stops = report + copy.size * (counts[pairs] if table else 1)
         self._added = aligned_zeros(agents.paid.size * contributions)
         self.look_ahead()
 
@@ -142,7 +145,7 @@ class Steering(Programmed):
             self.masks[:] = self._loading.offered(round)
             self._mask[:] = self.masks[self.pairs, :, self._copy % self.masks.shape[2]].T
 
-    def by_seat(self, packed: Any) -> Any:
+    def by_seat(self, packed: NDArray[Any]) -> NDArray[Any]:
         """A packed array of one row as [copy, seat]."""
         return packed.take(self.places + np.arange(len(self.owners))[:, None])
 
@@ -156,8 +159,7 @@ class Steering(Programmed):
 
     def added(self) -> Floats:
         """What each added to social cost then, per unit of its demand."""
-        added: Floats = self.by_seat(self._added)
-        return added
+        return self.by_seat(self._added)
 
     @cached_property
     def _parts(self) -> Bundle[_Seats]:
@@ -177,24 +179,31 @@ def _take_routes(bundle: Bundle[_Seats], actions: Ints) -> int:
     copies, most = width(agents.copies), np.uint64(masks.shape[1])
     flat, bad = view(actions, 0, (actions.size,)), 0
     for slot in range(flat.size):
-        bad += np.uint64(flat[slot]) >= most
+        bad += int(np.uint64(flat[slot]) >= most)
     for slot in range(flat.size if bad else 0):
         if np.uint64(flat[slot]) >= most:
             return slot
     masked, reports = agents.open.size > 0, view(owners, 0, (owners.size,))
-    for first in range(0, copies, STRIP):
+    for first in range(0, copies, _STRIP):
         for index in range(seats.size):
-            seat, size = seats[index], min(STRIP, copies - first)
+            seat, size = seats[index], min(_STRIP, copies - first)
             chosen, routes = view(agents.route, seat.place + first, (size,)), seat.routes
-            report = seat.report + first
+            report, slot = seat.report + first, first * seats.size + index
+            if (
+                size == _STRIP and routes == masks.shape[1] and not masked
+            ):  # no route wraps, and it unrolls
+                for copy in range(_STRIP):
+                    own = np.uint64(slot + copy * seats.size)
+                    chosen[copy], reports[own] = flat[own], report + flat[own] * per_route + copy
+                continue
             for copy in range(size):
-                slot = np.uint64((first + copy) * seats.size + index)
-                route = flat[slot]
+                own = np.uint64(slot + copy * seats.size)
+                route = flat[own]
                 if masked:
                     route = _take_open(agents, seat, masks[seat.pair], first + copy, route)
                 elif route >= routes:
                     route %= routes
-                chosen[copy], reports[slot] = route, report + route * per_route + copy
+                chosen[copy], reports[own] = route, report + route * per_route + copy
     return -1
 
 
@@ -221,19 +230,19 @@ def _take_weights(bundle: Bundle[_Seats], weights: Floats) -> int:
     copies, flat = width(agents.copies), view(weights, 0, (weights.size,))
     for entry in range(flat.size):
         if not 0 <= flat[entry] <= 1:
-            return entry // weights.shape[2]
-    for first in range(0, copies, STRIP):
+            return int(entry // weights.shape[2])
+    for first in range(0, copies, _STRIP):
         for index in range(seats.size):
             seat = seats[index]
-            for copy in range(first, min(first + STRIP, copies)):
+            for copy in range(first, min(first + _STRIP, copies)):
                 own, total, column = weights[copy, index], 0.0, min(copy, masks.shape[2] - 1)
                 for route in range(seat.routes):
                     total += own[route] * masks[seat.pair, route, column]
                 # Weights so small that their sum has no reciprocal are scaled up first.
                 scale = 1e300 if total < 1e-300 else 1.0
                 for route in range(seat.routes):
-                    entry = np.uint64(seat.entry + route * seat.stride + copy)
-                    agents.shares[entry] = own[route] * scale if total else 1.0
+                    place = np.uint64(seat.entry + route * seat.stride + copy)
+                    agents.shares[place] = own[route] * scale if total else 1.0
     return -1
 
 
