@@ -24,11 +24,13 @@ from congestion_env.compiled.expressions import (
     UNSIGNED,
     Expr,
     node,
+    parts,
     where,
 )
 from congestion_env.compiled.expressions import as_kind as constant
 
-LANES = (16, 4, 1)
+# The most are only for formulas that iterate, whose steps would otherwise wait for each other.
+LANES = (32, 16, 4, 1)
 # A block's row of the table starts with these. The arrays' addresses follow.
 HEADER = ("columns", ROUTE, LINK, "scratch")
 _MOST_RISES = 1000
@@ -76,7 +78,8 @@ class Assembly:
         }
         self._addresses: dict[Hashable, str] = {}
         status, column = self._variable("i64", "0"), self._variable("i64", "0")
-        for self._lanes in (n for n in LANES if n <= sizes.get("columns", n)):
+        iterates = any(each.op == "rise" for each in parts(outputs.values()))
+        for self._lanes in (n for n in LANES[not iterates :] if n <= sizes.get("columns", n)):
             # In each scope: expressions' values, where kept ones are, and the axes' positions.
             self._known: ChainMap[Any, str] = ChainMap()
             self._used_rows = 0

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from congestion_env.arrays import Floats, Ints, Singles, aligned_zeros
-from congestion_env.compiled.decorators import inline, kernel
+from congestion_env.arrays import Bools, Floats, Ints, Singles, aligned_zeros
+from congestion_env.compiled.decorators import inline, inline_view, kernel
 from congestion_env.compiled.maths import larger, smaller
-from congestion_env.compiled.pointers import view
+from congestion_env.compiled.pointers import opaque, view
 from congestion_env.engine.steering import Reports
 
 # In the order in which they are laid out. All but the last two are shown for each past round.
@@ -20,7 +20,7 @@ ROUTE_FEATURES = ("open", "taken", "detour", "delay", "saving", "excess")
 _FEATURES = len(ROUTE_FEATURES)
 # A difference of this part of a cost shows as 1/2.
 _NOTICEABLE = 0.1
-_TILE = 256
+_TILE = 4096  # entries of the rows that are encoded at once
 
 
 class Encoding(NamedTuple):
@@ -71,7 +71,10 @@ class ObservationEncoder:
     def encoding(self, reports: Reports, free: Floats) -> Encoding:
         """The arrays for these reports."""
         widths = np.array([self.widths.get(part, 0) for part in _REPORTED])
-        count, tile = reports.paid.size, min(_TILE, reports.paid.size)
+        count, tile = (
+            reports.paid.size,
+            min(max(32, _TILE // (1 + widths.sum()) // 32 * 32), reports.paid.size),
+        )
         rows, spare = (
             aligned_zeros(shape, np.float32)
             for shape in ((count, widths.sum()), (widths.sum(), tile))
@@ -80,7 +83,7 @@ class ObservationEncoder:
 
     def rows(self, reports: Reports, free: Floats) -> Singles:
         """What each report shows, [report, entry], given its routes' ``free`` costs."""
-        _encode(encoding := self.encoding(reports, free))
+        _encode(encoding := self.encoding(reports, np.ascontiguousarray(free)))
         return encoding.rows
 
     def joined(
@@ -112,8 +115,8 @@ def encode(encoding: Encoding, in_full: bool, start: int, stop: int) -> None:
     widths, scale, reports, _, rows, tile, _ = encoding
     action, cost, costs, routes, mask = widths[0], widths[1], widths[2], widths[3], widths[4]
     first_route, first_mask = action + cost + costs, action + cost + costs + routes
-    for first in range(start, stop, _TILE):
-        size = min(_TILE, stop - first)
+    for first in range(start, stop, tile.shape[1]):
+        size = min(tile.shape[1], stop - first)
         for entry in range(action if in_full else 0):
             played, shown = view(reports.played[entry], first, (size,)), tile[entry]
             for report in range(size):
@@ -139,46 +142,75 @@ def encode(encoding: Encoding, in_full: bool, start: int, stop: int) -> None:
 @inline
 def _describe_routes(encoding: Encoding, first: int, size: int, entry: int) -> None:
     """`ROUTE_FEATURES`, which have no unit, and are 0 for what is closed or not told."""
-    reports, tile = encoding.reports, encoding.tile
-    shortest, cheapest, informed = encoding.least[0], encoding.least[1], encoding.least[2]
-    paid, told = view(reports.paid, first, (size,)), reports.of_routes
+    reports, work = encoding.reports, encoding.least
+    shortest, cheapest, informed = work[0], work[1], work[2]
+    paid = view(reports.paid, first, (size,))
     for report in range(size):
         shortest[report], cheapest[report], informed[report] = np.inf, np.inf, 0.0
-    for describing in (False, True):
-        for route in range(len(reports.mask)):
-            offered, free = (
-                view(reports.mask[route], first, (size,)),
-                view(encoding.free[route], first, (size,)),
+    for route in range(len(reports.mask)):
+        offered, free, played, costs = _of_route(encoding, route, first, size)
+        for report in range(size if _any(offered) else 0):
+            closed = 0.0 if offered[report] else np.inf
+            shortest[report] = smaller(free[report] + closed, shortest[report])
+            cheapest[report] = smaller(costs[report] + closed, cheapest[report])
+            informed[report] += played[report]
+    for route in range(len(reports.mask)):
+        offered, free, played, costs = _of_route(encoding, route, first, size)
+        width = encoding.tile.shape[1]
+        shown = view(encoding.tile, opaque((entry + route * _FEATURES) * width), (_FEATURES, width))
+        if not _any(offered):
+            for each in range(shown.size):
+                view(shown, 0, (shown.size,))[each] = 0.0
+            continue
+        known = view(informed, 0, (size,)) if reports.of_routes else played
+        for report in range(size):
+            shown[0, report] = offered[report]
+        for report in range(size):
+            shown[1, report] = offered[report] * played[report]
+        for report in range(size):
+            shown[2, report] = _squashed(
+                offered[report], free[report] - shortest[report], shortest[report]
             )
-            played = view(reports.played[route], first, (size,))
-            costs = view(reports.costs[route] if told else reports.paid, first, (size,))
-            for report in range(0 if describing else size):
-                closed = 0.0 if offered[report] else np.inf
-                shortest[report] = smaller(free[report] + closed, shortest[report])
-                cheapest[report] = smaller(costs[report] + closed, cheapest[report])
-                informed[report] += played[report]
-            for feature in range(_FEATURES if describing else 0):
-                shown = tile[entry + route * _FEATURES + feature]
-                for report in range(size):
-                    cost, known = (
-                        costs[report],
-                        informed[report] > 0 if told else played[report] > 0,
-                    )
-                    if feature == 0:
-                        value = 1.0
-                    elif feature == 1:
-                        value = played[report]
-                    elif feature == 2:
-                        value = _squashed(free[report] - shortest[report], shortest[report])
-                    elif feature == 3:
-                        value = known * _squashed(larger(cost - free[report], 0.0), free[report])
-                    elif feature == 4:
-                        value = _squashed(paid[report] - cost, _NOTICEABLE * paid[report])
-                    else:
-                        value = _squashed(cost - cheapest[report], _NOTICEABLE * cheapest[report])
-                    shown[report] = value if offered[report] else 0.0
+        for report in range(size):
+            delay = larger(costs[report] - free[report], 0.0)
+            shown[3, report] = _squashed(offered[report] & (known[report] > 0), delay, free[report])
+        for report in range(size):
+            shown[4, report] = _squashed(
+                offered[report], paid[report] - costs[report], _NOTICEABLE * paid[report]
+            )
+        for report in range(size):
+            shown[5, report] = _squashed(
+                offered[report], costs[report] - cheapest[report], _NOTICEABLE * cheapest[report]
+            )
+
+
+@inline_view
+def _of_route(encoding: Encoding, route: int, first: int, size: int) -> tuple[Any, Any, Any, Any]:
+    """Whether it is open, its free cost, its share, and its cost or else the agent's own."""
+    reports = encoding.reports
+    start = opaque(route * reports.paid.size + first)
+    costs = (
+        view(reports.costs, start, (size,))
+        if reports.of_routes
+        else view(reports.paid, first, (size,))
+    )
+    return (
+        view(reports.mask, start, (size,)),
+        view(encoding.free, start, (size,)),
+        view(reports.played, start, (size,)),
+        costs,
+    )
 
 
 @inline
-def _squashed(difference: float, half: float) -> float:
-    return difference / (abs(difference) + abs(half)) if difference else 0.0
+def _any(flags: Bools) -> bool:
+    found = False
+    for index in range(flags.size):
+        found |= flags[index]
+    return found
+
+
+@inline
+def _squashed(shown: bool, difference: float, half: float) -> float:
+    ratio = difference / (abs(difference) + abs(half))
+    return ratio if shown & (difference != 0) else 0.0

@@ -70,9 +70,8 @@ def encoder_for(
 
 def free_costs(routes: RouteSet, game: Game) -> Floats:
     """Each route's cost on the empty network, [route, pair]."""
-    return np.ascontiguousarray(
-        routes.by_pair(routes.route_costs(game.costs(np.zeros(game.links)))).T
-    )
+    free: Floats = routes.by_pair(routes.route_costs(game.costs(np.zeros(game.links)))).T
+    return free
 
 
 def blank_reports(masks: Bools, costs: int, of_routes: bool) -> Reports:

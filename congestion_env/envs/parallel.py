@@ -167,8 +167,7 @@ class CongestionEnv(ParallelEnv[str, Any, Any]):
             (rows,), (rewards,) = batch.observer.next(batch.reward_scale)
             picks = np.arange(batch.agents)
         else:
-            rows, picks = self._plain.next()
-            rewards = (0.0 - rows[:, 2 * batch.routes]) / batch.reward_scale
+            rows, rewards, picks = self._plain.next(batch.reward_scale)
         if batch.reward == "selfish":
             dealt = roster.deal(rewards.tolist(), picks)
         else:

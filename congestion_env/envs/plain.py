@@ -48,6 +48,7 @@ class _Parts(NamedTuple):
     places: Ints  # [seat]: in those
     row_of_situation: Ints
     rows: Floats  # [row, entry]
+    rewards: Floats  # [row]
     picks: Ints  # [seat]: its row
 
 
@@ -65,7 +66,12 @@ class PlainObserver(Programmed):
         rows = np.empty(
             (min(count, batch.agents), 2 * batch.routes + 1 + len(steering.reports.costs))
         )
-        work = np.empty(count, np.int64), rows, np.empty(batch.agents, np.int64)
+        work = (
+            np.empty(count, np.int64),
+            rows,
+            np.empty(len(rows)),
+            np.empty(batch.agents, np.int64),
+        )
         self._arrays = steering.owners, situation, routes, steering.places, *work
 
     def first(self) -> tuple[Floats, Ints]:
@@ -75,10 +81,10 @@ class PlainObserver(Programmed):
         rows[:, : masks.shape[1]] = masks
         return read_only(rows), self._pairs.copy()
 
-    def next(self) -> tuple[Floats, Ints]:
-        """Those after a round. The picks hold until the next."""
-        parts = self._parts
-        return read_only(parts.contents.rows[: _find_rows(parts)].copy()), parts.contents.picks
+    def next(self, reward_scale: float) -> tuple[Floats, Floats, Ints]:
+        """Those after a round, with each row's selfish reward. The last two hold until the next."""
+        used, parts = _find_rows(self._parts, reward_scale), self._parts.contents
+        return read_only(parts.rows[:used].copy()), parts.rewards[:used], parts.picks
 
     @cached_property
     def _parts(self) -> Bundle[_Parts]:
@@ -86,8 +92,10 @@ class PlainObserver(Programmed):
 
 
 @kernel
-def _find_rows(bundle: Bundle[_Parts]) -> int:
-    reports, owners, situations, routes, places, row_of_situation, rows, picks = bundle.contents
+def _find_rows(bundle: Bundle[_Parts], reward_scale: float) -> int:
+    reports, owners, situations, routes, places, row_of_situation, rows, rewards, picks = (
+        bundle.contents
+    )
     most, used = len(reports.mask), 0
     for situation in range(row_of_situation.size):
         row_of_situation[situation] = -1
@@ -95,6 +103,7 @@ def _find_rows(bundle: Bundle[_Parts]) -> int:
         situation = situations[seat] + (routes[places[seat]] if routes.size else 0)
         if row_of_situation[situation] < 0:
             row_of_situation[situation], row, report = used, rows[used], owners[0, seat]
+            rewards[used] = 0.0 - reports.paid[report] / reward_scale
             used += 1
             for route in range(most):
                 row[route], row[most + route] = (
