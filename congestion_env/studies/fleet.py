@@ -26,7 +26,7 @@ def before_and_after(
     burn_in: int = 0,
     seed: int = 0,
     **options: Any,
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Any]:
     """The metrics of the rounds after the warm-up, with each group's cost, played in two ways.
 
     In "before", the steered agents go on following ``others``. In "after", they follow

@@ -60,7 +60,8 @@ class RouteActorCritic(ActorCriticPolicy):
 
     def __init__(self, *spaces_and_schedule: Any, gamma: float, **options: Any) -> None:
         self._gamma = gamma
-        super().__init__(*spaces_and_schedule, features_extractor_class=_Unchanged, **options)
+        options["features_extractor_class"] = _Unchanged
+        super().__init__(*spaces_and_schedule, **options)
 
     def _build(self, lr_schedule: Any) -> None:
         self.mlp_extractor = networks = _Networks(self.observation_space, self._gamma)  # type: ignore[assignment]

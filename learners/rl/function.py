@@ -135,9 +135,10 @@ class _OnArrays:
 def _first_memory(memory: Any) -> Floats | None:
     if memory is None:
         return None
+    memory = memory.tolist() if hasattr(memory, "detach") else memory
     if not np.iterable(memory):
         return np.zeros(checks.count("memory", memory))
-    first = checks.floats("memory", memory.tolist() if hasattr(memory, "detach") else memory)
+    first = checks.floats("memory", memory)
     if not first.size or not np.isfinite(first).all():
         raise InputError("memory must be a size, or a first hidden state of finite numbers")
     return first.copy()

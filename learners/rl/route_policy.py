@@ -58,7 +58,8 @@ class RoutePolicy(Observing):
             return self.chances(self.seen(state)).T
         # Those who took route r go on as a player who took it would: x' = Σ x_r π(· | r).
         routes, agents = last.played.shape
-        mask, costs, free = (np.tile(each, routes) for each in (last.mask, last.costs, self._free))
+        mask = np.tile(last.mask, routes)
+        costs, free = (np.tile(each, routes) for each in (last.costs, self._free))
         players = Reports(mask, np.eye(routes).repeat(agents, axis=1), last.costs.ravel(), costs, 1)
         moves = self.chances(self.encoder.rows(players, free)).reshape(routes, agents, routes)
         return np.asarray(np.minimum(1, np.einsum("ra,ras->sa", last.played, moves)))
