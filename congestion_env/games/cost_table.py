@@ -80,7 +80,8 @@ def _assembled(quartic: Floats, terms: Records, pieces: Sequence[Floats]) -> Cos
 
 
 @inline
-def _quartic(c: Floats, link: Any, x: float) -> tuple[float, float]:
+def quartic_and_slope(c: Floats, link: Any, x: float) -> tuple[float, float]:
+    """A link's quartic at the load x, and its slope."""
     if len(c) == 2:
         return c[0, link] + x * c[1, link], c[1, link]
     value = c[0, link] + x * (c[1, link] + x * (c[2, link] + x * (c[3, link] + x * c[4, link])))
@@ -107,7 +108,7 @@ def _term(term: Any, pieces: Floats, load: float) -> tuple[float, float]:
 @inline
 def cost_and_slope(table: CostTable, link: int, load: float) -> tuple[float, float]:
     """One link's cost at ``load``, and its derivative."""
-    cost, slope = _quartic(table.quartic, link, load)
+    cost, slope = quartic_and_slope(table.quartic, link, load)
     for index in range(table.first_term[link], table.first_term[link + 1]):
         more_cost, more_slope = _term(table.terms[index], table.pieces, load)
         cost += more_cost
@@ -119,7 +120,7 @@ def cost_and_slope(table: CostTable, link: int, load: float) -> tuple[float, flo
 def all_costs(table: CostTable, loads: Floats, costs: Floats, first: Any = 0) -> None:
     """The costs at these loads, of every link from ``first`` on."""
     for link in range(loads.size):
-        costs[link] = _quartic(table.quartic, np.uint64(first + link), loads[link])[0]
+        costs[link] = quartic_and_slope(table.quartic, np.uint64(first + link), loads[link])[0]
     for index in range(table.first_term[first], table.first_term[first + loads.size]):
         term = table.terms[index]
         costs[term.link - first] += _term(term, table.pieces, loads[term.link - first])[0]
@@ -134,7 +135,7 @@ def times_slopes(table: CostTable, loads: Floats, changes: Floats) -> None:
             changes[link] *= cost_and_slope(table, link, loads[link])[1] if loads[link] else 0.0
     else:
         for link in range(loads.size):
-            changes[link] *= _quartic(table.quartic, link, loads[link])[1]
+            changes[link] *= quartic_and_slope(table.quartic, link, loads[link])[1]
 
 
 @kernel

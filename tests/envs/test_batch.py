@@ -208,6 +208,13 @@ def test_the_features_of_routes_and_links_are_as_defined():
     assert np.array_equal(env.incidence, [np.eye(3)])
 
 
+def test_each_pairs_first_features_are_of_its_own_routes():
+    links = [("a", "b", time) for time in (1, 3)] + [("b", "c", time) for time in (2, 4, 8)]
+    env = ce.batch_env(ce.network_game(links, {("a", "b"): 1, ("b", "c"): 1}), observe="routes")
+    detours = env.route_features(env.reset()[0])[0, :, :, 2]
+    assert detours == pytest.approx(np.array([[0, 2 / 3, 0], [0, 1 / 2, 3 / 4]]))
+
+
 def test_route_features_have_no_unit():
     def seen(unit):
         links = [("a", "b", ce.BPR(unit * t, 3 * unit**2)) for t in (1, 2, 3)]

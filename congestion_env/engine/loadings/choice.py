@@ -3,10 +3,13 @@
 from congestion_env.engine.loadings.flows import FlowLoading
 from congestion_env.engine.loadings.implicit import ImplicitLoading
 from congestion_env.engine.loadings.loading import Loading
+from congestion_env.engine.loadings.parallel import ParallelLoading
 from congestion_env.engine.loadings.players import PlayerLoading
 from congestion_env.games.game import Game
 
 
 def loading_for(game: Game) -> type[Loading]:
     """The class that turns this game's choices into costs."""
-    return ImplicitLoading if game.implicit else PlayerLoading if game.atomic else FlowLoading
+    if game.implicit:
+        return ImplicitLoading
+    return PlayerLoading if game.atomic else ParallelLoading if game.agents == 1 else FlowLoading

@@ -34,7 +34,7 @@ class FlowLoading(ListedLoading):
 
     def moving(self) -> Iterator[Step]:
         tree = self._tree
-        yield kernel_step(Stage.DEPART, _send, (self.agents, tree, self._leaf, self._sole))
+        yield kernel_step(Stage.DEPART, _send, (self.agents, tree, self._leaf))
         yield self._travelling(tree)
 
     def pricing(self, in_full: bool) -> Iterator[Step]:
@@ -60,19 +60,12 @@ class FlowLoading(ListedLoading):
         )
         tree = self._tree._replace(flows=changes, costs=changes, links=changes.size)
         return [
-            kernel_step(Stage.DEPART, _send, (agents, tree, self._leaf, self._sole)),
+            kernel_step(Stage.DEPART, _send, (agents, tree, self._leaf)),
             kernel_step(
                 Stage.TRAVEL, _travel_changes, (agents.copies, tree, table, self.traffic.loads)
             ),
             kernel_step(Stage.PRICE, _price, (agents, tree, self._leaf, 0)),
         ]
-
-    @property
-    def _sole(self) -> int:
-        """1 if each link is one route of a lone agent, so that no flows need adding up."""
-        routes = self.timeline.routes
-        lone = self.layout.size == 1 and routes.leaf.size == routes.nodes
-        return int(lone and not self._keeps_whole())
 
     def _keeps_whole(self) -> bool:
         """So it would where groups of a game of resources list one strategy in different places."""
@@ -88,11 +81,9 @@ class FlowLoading(ListedLoading):
 
 
 @step_kernel
-def _send(
-    bundle: Bundle[tuple[AgentArrays, RouteTree, Indices, int]], round: int, index: int
-) -> None:
-    agents, tree, leaves, sole = bundle.contents
-    if index == 0 and not sole:
+def _send(bundle: Bundle[tuple[AgentArrays, RouteTree, Indices]], round: int, index: int) -> None:
+    agents, tree, leaves = bundle.contents
+    if index == 0:
         clear_links(tree)
     block, copies = block_at(agents, index), width(agents.copies)
     shares, weight = by_route(agents.shares, block), by_column(agents.weight, block)
@@ -102,9 +93,7 @@ def _send(
             first = agent * copies
             node = view(tree.flows, np.int64(leaf[route, np.uint64(first)]) * copies, (copies,))
             own, weights = view(shares[route], first, (copies,)), view(weight, first, (copies,))
-            for copy in range(copies if sole else 0):
-                node[copy] = own[copy] * weights[copy]
-            for copy in range(0 if sole else copies):
+            for copy in range(copies):
                 node[copy] += own[copy] * weights[copy]
 
 

@@ -21,6 +21,7 @@ _ESCAPE = 20.0
 # Where disturbances grow faster than this, a small error would not stay small for long enough.
 _FAST = 0.05
 _UNUSED = 1e-60
+_APART, _CLOSE = 0.005, 0.85
 # Stronger contraction cannot be told from this.
 FLOOR = float(np.log(response.SMALL))
 
@@ -81,6 +82,8 @@ class Lyapunov:
             rates = np.log(np.maximum(ratios, response.SMALL)) / np.maximum(lags, 1)
             # Over a long cycle, a multiplier too small to be seen only bounds the exponent.
             cap = np.where((ratios <= response.SMALL) & (lags > 1), last, np.maximum(last, 0))
+            # Of many modes that die fast and close together, the response misses the slowest.
+            rates = np.where((rates + _APART < last) & (last < _CLOSE * rates), last, rates)
             found = np.where(np.isnan(ratios), found, np.minimum(rates, cap))
             # With no response at all, play is immovable, unless a share is climbing back unseen.
             if (unmoved := (lags == 1) & np.isnan(ratios)).any():

@@ -189,3 +189,14 @@ def test_under_conditions_that_keep_changing_it_is_the_mean_stretch_along_the_or
 def test_an_unused_route_hides_no_chaos_that_follows_a_long_calm(rule):
     found = summary(WITH_UNUSED, rule(1), 10_000, scenario=ce.Scenario(demand={0: 4, 900: 15}))
     assert (found["lyapunov"], found["verdict"]) == (pytest.approx(0.266, abs=0.015), "chaotic")
+
+
+@pytest.mark.parametrize("links", [5, 8, 20])
+def test_the_slowest_of_many_close_modes_is_found(links):
+    slopes, centring = np.linspace(0.2, 1, links), np.eye(links) - 1 / links
+    game = ce.load_game("parallel_links", slopes=slopes, demand=10)
+    run = ce.simulate(game, ce.load_learner("ewa", memory_loss=0.1), 3000, metrics="lyapunov")
+    x, eta = run.strategies[0], run.summary["eta"]
+    jacobian = 0.9 * np.eye(links) - 10 * eta * slopes[:, None] * (np.diag(x) - np.outer(x, x))
+    largest = abs(np.linalg.eigvals(centring @ jacobian @ centring)).max()
+    assert run.summary["lyapunov"] == pytest.approx(np.log(largest), abs=0.005)
