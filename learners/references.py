@@ -1,7 +1,7 @@
 """Fixed drivers, who learn nothing."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,10 +20,10 @@ class _Fixed(Rule):
     """Plays the shares that it begins with, whatever the start."""
 
     feedback = MODELS
-    plays = as_shares
+    plays: ClassVar[Any] = as_shares
 
     class State(NamedTuple):
-        share: PerRoute
+        weight: PerRoute
 
     def step(self, s: State, told: Told) -> State:
         return s
@@ -47,7 +47,7 @@ class Uniform(_Fixed):
 
 
 class ShortestRoute(_Fixed):
-    """Take the route that is cheapest on empty roads, splitting ties evenly.
+    """Take the open route that is cheapest on empty roads, splitting ties evenly.
 
     Examples:
         >>> import congestion_env as ce
@@ -59,14 +59,17 @@ class ShortestRoute(_Fixed):
     def begin(self, setting: Setting) -> _Fixed.State:
         free_flow = setting.game.costs(np.zeros(setting.game.links))
         costs = setting.by_route(setting.route_set.route_costs(free_flow))
-        return self.State(costs <= -largest(-costs) * (1 + 1e-12))
+        return self.State(-costs)
+
+    def plays(self, s: _Fixed.State) -> Any:
+        return 1.0 * (s.weight >= largest(s.weight) * (1 + 1e-12))
 
 
 class EquilibriumPlay(_Fixed):
     """Play the Wardrop equilibrium of the game as loaded. This reference reads the solution.
 
     Players draw their routes from its shares. If the route set lacks a route that the network's
-    equilibrium uses, it plays the equilibrium of the routes on offer.
+    equilibrium uses, it plays the equilibrium of the routes on offer. It follows no scenario.
 
     Examples:
         >>> import congestion_env as ce

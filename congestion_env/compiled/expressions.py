@@ -200,6 +200,10 @@ def _add(one: Any, other: Any, subtract: bool = False) -> Any:
 
     Not with a maximum, though: x - max(x) must be exactly 0 at the largest x.
     """
+    if all(getattr(each, "kind", None) == BOOL for each in (one, other)):  # as NumPy has it
+        if subtract:
+            raise UntraceableError("a difference of two conditions")
+        return node("or", BOOL, one, other)
     a, b = _alike(one, other)
     if a.kind == FLOAT and "max" not in (a.op, b.op):
         if b.op == "mul":

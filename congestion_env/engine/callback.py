@@ -58,7 +58,6 @@ class NumPyBatch:
     Args:
         seat: A list that holds the learner, which a reset replaces.
         delay: How many rounds late feedback is.
-        informed: The round in which it first arrives.
         told: Views of the feedback, whose round is yet to be filled in.
         offered: Which routes are open, if some are closed at times.
     """
@@ -69,12 +68,11 @@ class NumPyBatch:
         state: Floats,
         weights: Floats,
         delay: int,
-        informed: int,
         told: Feedback,
         offered: Bools | None,
     ) -> None:
         self._seat, self._state, self._weights = seat, state, weights
-        self._delay, self._informed, self._told, self._offered = delay, informed, told, offered
+        self._delay, self._told, self._offered = delay, told, offered
 
     def choose(self, round: int) -> None:
         """Write the learner's weights."""
@@ -84,7 +82,7 @@ class NumPyBatch:
 
     def learn(self, round: int) -> None:
         """Replace its state, once feedback has begun to arrive."""
-        if round >= self._informed:
+        if round >= self._delay:
             self._write(
                 self._state, "update", round, Feedback(round - self._delay, *self._told[1:])
             )

@@ -34,7 +34,6 @@ class LearnerSteps:
     """Binds a population's learners to the agents' arrays.
 
     Args:
-        informed: The round in which feedback first arrives.
         uses: For each batch, the `Setting.incidence` that it is told with link costs.
         more: Further arrays that formulas may name.
     """
@@ -45,12 +44,11 @@ class LearnerSteps:
         agents: AgentArrays,
         heard: Heard,
         delay: int,
-        informed: int,
         uses: list[Bools],
         more: Mapping[Hashable, Place] | None = None,
     ) -> None:
         self._population, self._agents, self._heard = population, agents, heard
-        self._delay, self._informed, self._uses, layout = delay, informed, uses, population.layout
+        self._delay, self._uses, layout = delay, uses, population.layout
         entries, columns = layout.entry_starts[:-1], layout.column_starts[:-1]
         self._sizes = {
             "columns": layout.columns,
@@ -68,7 +66,6 @@ class LearnerSteps:
             "told route": (heard.route, columns),
             "told paid": (heard.paid, columns),
             "delay": (np.array([float(delay)]), 0),
-            "informed": (np.array([float(informed)]), 0),
             **(more or {}),
         }
 
@@ -95,7 +92,7 @@ class LearnerSteps:
             if (formulas := group.formulas) and formulas.stepped:
                 stepped, faults = dict(formulas.stepped), formulas.step_faults
                 if self._delay:
-                    informed = shared("informed") <= ROUND
+                    informed = shared("delay") <= ROUND
                     stepped = {k: where(informed, v, formulas.state[k]) for k, v in stepped.items()}
                     faults = tuple((fault & informed, message) for fault, message in faults)
                 outputs = {("state", name): value for name, value in stepped.items()}
@@ -169,7 +166,6 @@ class LearnerSteps:
             _view(population.state, population.starts[batch.blocks[0]], population.shapes[index]),
             _view(agents.shares, entry, (routes, columns)),
             self._delay,
-            self._informed,
             Feedback(0, *map(read_only, told)),
             _view(agents.open, entry, (routes, columns)) if agents.open.size else None,
         )

@@ -40,34 +40,13 @@ class Population:
         self.starts = layout.starts(self.rows)
         self.state = aligned_zeros(self.starts[-1])
         self._fill(states)
-        self._learned: Floats | None = None
 
     def reset(self, settings: Settings) -> None:
-        """Have every learner start afresh, or from what it has taken over."""
-        if self._learned is not None:
-            self.state[:] = self._learned
-            return
+        """Have every learner start afresh."""
         states = self._first_states(settings)
         if [state.shape for state in states] != self.shapes:
             raise InputError("a learner's init must give a state of one shape in every episode")
         self._fill(states)
-
-    def take_over(self, origin: "Population") -> None:
-        """Give each learner, in every copy, its agent's state in ``origin``, which has one copy."""
-        layout, source = self.layout, np.empty(self.layout.size, np.int64)
-        for index, batch in enumerate(origin.layout.batches):
-            source[batch.agents] = index
-        for batch, shape in zip(layout.batches, self.shapes, strict=True):
-            if not (rows := math.prod(shape[:-1])):
-                continue
-            same = origin.layout.batches[index := source[batch.agents[0]]]
-            if origin.shapes[index][:-1] != shape[:-1]:
-                name = self.groups[batch.group].name
-                raise InputError(f"{name} cannot warm up: its state's shape depends on its batch")
-            state = origin.layout.read(origin.state, origin.starts, same, rows)
-            own = state[:, same.agents.searchsorted(batch.agents)]
-            layout.write(self.state, self.starts, batch, own.repeat(layout.copies, axis=1))
-        self._learned = self.state.copy()
 
     def blocks_of(self, group: int) -> Ints:
         """The blocks of a group's agents."""

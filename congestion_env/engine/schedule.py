@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,9 +35,13 @@ class Schedule:
             track("tolls", tolls, game.links, 0.0, first),
         )
         self.closes = given.capacity is not None and not self.capacity.values.all()
-        scaled = not (given.demand is given.capacity is None)
-        if scaled and game.atomic and game.costs.of_kind(Table):
-            raise InputError("a cost table counts players, so demand and capacity cannot change")
+        counted = game.atomic and not self.static and game.costs.of_kind(Table)
+        if counted and (
+            given.demand is not None or not np.isin(self.capacity.values, (0, 1)).all()
+        ):
+            raise InputError(
+                "a cost table counts players, so demand and capacity cannot change, but for closing"
+            )
         if self.closes and game.implicit:
             raise InputError("capacity 0 closes routes, which routes='implicit' does not list")
 
@@ -55,6 +60,11 @@ class Schedule:
         """The rounds in which a link closes, or opens again."""
         starts, values = self.capacity
         return changes_in(Track(starts, values == 0)) if self.closes else _NEVER
+
+    def same_as(self, other: "Schedule") -> bool:
+        """Whether another for this game says the same."""
+        arrays = (chain(*each.tracks) for each in (self, other))
+        return self.marginal_tolls == other.marginal_tolls and all(map(np.array_equal, *arrays))
 
     def demand_factors(self, first: int, stop: int) -> Floats:
         """The demand factor of each pair, or of all, summed from round ``first`` up to ``stop``."""

@@ -66,7 +66,7 @@ class Steering(Programmed):
         owners: Each seat's report, [copy, seat].
         pairs: Each report's pair.
         report_stops: Where the reports that each seat can have end.
-        tabled: Whether the reports are of situations. Only their costs then change.
+        tabled: Whether the reports are of situations. Their `played` then never changes.
     """
 
     def __init__(self, system: System, steered: Ints, contributions: bool = False) -> None:
@@ -76,7 +76,7 @@ class Steering(Programmed):
         self._blocks, copy = np.flatnonzero(layout.group == 0), np.arange(layout.copies)
         model, counts = loading.models[0], system.timeline.routes.counts
         most, pairs = int(counts.max()), loading.pairs[steered]
-        alike = model in ("full", "bandit") and not (system.relay or agents.open.size)
+        alike = model in ("full", "bandit") and not system.relay
         table = loading.situations(steered) if alike else None
         if table:
             self.pairs, report = table.pair.repeat(copy.size), table.first * copy.size
@@ -88,7 +88,8 @@ class Steering(Programmed):
             self._played = np.zeros((most, size))
             self._told = np.zeros((costs_told(system.timeline, model) + 1, size))
         self._mask, self._copy = np.zeros(self._played.shape, bool), np.zeros_like(self.pairs)
-        self._copy[np.unique(report)[:, None] + copy] = copy
+        firsts = np.arange(0, self.pairs.size, copy.size) if table else report
+        self._copy[firsts[:, None] + copy] = copy
         self.tabled, self.owners = bool(table), (report + copy[:, None]).astype(np.uint32)
         self.masks, self._masks_from, self.masks_until = loading.offered(system.first), 0, 0
         entry, stride = (each[steered] for each in layout.entries())
@@ -200,7 +201,7 @@ def _take_routes(bundle: Bundle[_Seats], actions: Ints) -> int:
                 own = np.uint64(slot + copy * seats.size)
                 route = flat[own]
                 if masked:
-                    route = _take_open(agents, seat, masks[seat.pair], first + copy, route)
+                    route = _take_open(seat, masks[seat.pair], first + copy, route)
                 elif route >= routes:
                     route %= routes
                 chosen[copy], reports[own] = route, report + route * per_route + copy
@@ -208,7 +209,7 @@ def _take_routes(bundle: Bundle[_Seats], actions: Ints) -> int:
 
 
 @inline
-def _take_open(agents: AgentArrays, seat: Any, masks: Bools, copy: int, action: int) -> int:
+def _take_open(seat: Any, masks: Bools, copy: int, action: int) -> int:
     """With n routes open, a closed one means that at position ``action`` mod n among them."""
     column, chosen = copy % masks.shape[1], action
     if not masks[action, column]:
@@ -219,8 +220,6 @@ def _take_open(agents: AgentArrays, seat: Any, masks: Bools, copy: int, action: 
         while left >= 0:
             chosen += 1
             left -= masks[chosen, column]
-    for route in range(seat.routes):  # closed routes are priced at the mean under these
-        agents.shares[seat.entry + route * seat.stride + copy] = route == chosen
     return chosen
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from congestion_env.arrays import Bools, Floats, Ints, Keys
 from congestion_env.checks import InputError
@@ -22,7 +23,7 @@ from congestion_env.engine.nudge import Nudge, link_errors, new_nudge
 from congestion_env.engine.population import Population
 from congestion_env.engine.relay import new_relay
 from congestion_env.engine.schedule import Schedules
-from congestion_env.engine.stages import Step, program_of
+from congestion_env.engine.stages import Stage, Step, program_of
 from congestion_env.engine.starts import PERTURBATION, start_shares
 from congestion_env.engine.timeline import Timeline
 from congestion_env.learning.additivity import check_additive
@@ -75,6 +76,7 @@ class System:
             new_relay(self.agents, self.layout, config.noise, config.delay) if relayed else None
         )
         self.nudge: Nudge | None = None
+        self._kept: list[NDArray[Any]] = []
         self._begin(horizon)
         if kind.by_link:
             self._check_additive(members)
@@ -100,24 +102,23 @@ class System:
     def reset(self, seeds: Keys, horizon: int) -> None:
         """Start again under other seeds, in the same arrays."""
         self.seeds = seeds
-        for array in (
-            *self.loading.traffic[:3],
-            *((self.relay.waiting, self.relay.routes) if self.relay else ()),
-        ):
+        for array in self.loading.traffic[:3]:
             array[:] = 0
         self.loading.conditions.reset()
         self._begin(horizon)
-        self.population.reset(self._setting)
+        for index, array in enumerate(self._carried()):
+            array[:] = self._kept[index] if self._kept else 0
+        if not self._kept:
+            self.population.reset(self._setting)
 
-    def take_over(self, origin: Self) -> None:
-        """Start every episode from what the agents have learned in the first copy of ``origin``."""
-        self.population.take_over(origin.population)
+    def keep_memories(self) -> None:
+        """Have every `reset` go back to what learners know now, and to what is on its way."""
+        self._kept = [each.copy() for each in self._carried()]
 
     def learner_steps(self, more: Mapping[Any, Place] | None = None) -> LearnerSteps:
         """What makes the steps of the learners, whose formulas may name ``more`` arrays."""
         uses = [self.loading.uses(batch) for batch in self.layout.batches]
-        timing = self.config.delay, self.first + self.config.delay
-        return LearnerSteps(self.population, self.agents, self.heard, *timing, uses, more)
+        return LearnerSteps(self.population, self.agents, self.heard, self.config.delay, uses, more)
 
     def hearing(self) -> Iterator[Step]:
         """The steps that bring feedback to the learners."""
@@ -143,12 +144,15 @@ class System:
             unpriced: How many of the first blocks need no costs at all.
         """
         loading, learners, traffic = self.loading, self.learner_steps(), self.loading.traffic
+        blocks, first = self.layout.blocks, self.population.groups[0]
+        steered = int(np.sum(self.layout.group == 0)) * (first.learner is None)
         steps = [
             *learners.choosing(),
             *loading.moving(),
             *loading.conditions.steps(traffic.loads, traffic.real_costs, frozen),
-            *(step.without(unpriced, self.layout.blocks) for step in loading.pricing(in_full)),
+            *(step.without(unpriced, blocks) for step in loading.pricing(in_full)),
             *loading.telling(),
+            *(step.without(steered, blocks) for step in loading.telling_closed(Stage.TELL)),
             *self.hearing(),
             *learners.learning(),
         ]
@@ -189,6 +193,10 @@ class System:
         """A nudge in these rounds, by up to each copy's size on each link."""
         errors = sizes * link_errors(self.seeds, self.timeline.game.links)
         return new_nudge(rounds, signs, self.loading.along_options(errors))
+
+    def _carried(self) -> list[NDArray[Any]]:
+        relayed = (self.relay.waiting, self.relay.routes) if self.relay else ()
+        return [self.population.state, *relayed]
 
     def _constants(self) -> dict[int, Any]:
         """What a fork shares, as `copy.deepcopy` takes it."""

@@ -8,13 +8,15 @@ from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 from congestion_env.arrays import Bools
 from congestion_env.checks import InputError
 from congestion_env.envs.parallel import CongestionEnv
+from congestion_env.envs.views import View
 
 
-class CongestionAEC(parallel_to_aec_wrapper[str, Any, Any]):
+class CongestionAEC(View, parallel_to_aec_wrapper[str, Any, Any]):
     """`CongestionEnv` in AEC form, with the same arguments. The last agent's move plays a round."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self._parallel = CongestionEnv(*arguments, **options)
+        self.games = self._parallel.games
         super().__init__(self._parallel)
         self.agents = []
 

@@ -106,7 +106,7 @@ class BatchEnv(VectorGame):
                 "exploitability needs mixed strategies, and a steered player gives only its route: "
                 "make the policy a learner, and measure it with simulate"
             )
-        self.reward = checked_reward(reward)
+        self._reward = checked_reward(reward)
         self.dict_observations = checks.flag("dict_observations", dict_observations)
         super().__init__(config, roles_of_drivers(game, steered, others))
         self.steered = read_only(self.roles.steered)
@@ -123,6 +123,11 @@ class BatchEnv(VectorGame):
         weights = spaces.Box(0, 1, (most,), np.float64)
         self.action_space = spaces.Discrete(most) if game.atomic else weights
         self._use([self.timeline], sampled=callable(self.scenario))
+
+    @property
+    def reward(self) -> Any:
+        """What agents are rewarded for."""
+        return self._reward
 
     def action_masks(self) -> Bools:
         masks = self.steering.masks.transpose(2, 0, 1).take(self.pairs, axis=1)

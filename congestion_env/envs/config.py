@@ -83,6 +83,8 @@ def refuse_settings(options: Any, owner: Any) -> None:
     """Refuse a reset's ``options`` that are fixed in the environment, and let others pass."""
     checks.instance("options", options, Mapping | None, "a dict")
     if options:
-        settings = {*checks.keywords(owner), *OPTIONS, *games.OPTIONS} - {"scenario"}
+        settings = {*checks.keywords(owner), *OPTIONS, *games.OPTIONS, "agent", "num_envs"} - {
+            "scenario"
+        }
         for key in settings.intersection(options):
             raise InputError(f"{key} cannot be changed in an environment: give it when making one")

@@ -126,6 +126,10 @@ def encode(encoding: Encoding, in_full: bool, start: int, stop: int) -> None:
             told, shown = view(source, first, (size,)), tile[action + entry]
             for report in range(size):
                 shown[report] = told[report] / (abs(told[report]) + scale)
+            if entry >= cost and reports.of_routes:
+                offered = view(reports.mask[entry - cost], first, (size,))
+                for report in range(size):
+                    shown[report] = shown[report] if offered[report] else 0.0
         if routes:
             _describe_routes(encoding, first, size, first_route)
         for entry in range(mask if in_full else 0):

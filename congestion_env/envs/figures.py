@@ -26,7 +26,7 @@ def episode_figures(meter: Meter, roles: Roles) -> dict[str, NDArray[Any]]:
         groups = {"steered": steered, "others": ~steered} if steered.any() else {}
         if len(roles.learners) > 1:
             for number, name in enumerate(roles.learners):
-                groups[f"others_{name}" if steered.any() else name] = ~steered & (
+                groups[f"others_{name}" if steered.any() else f"group_{name}"] = ~steered & (
                     roles.groups == number
                 )
         demands, values = meter.agent_demands(), {"cost": meter.agent_costs()}

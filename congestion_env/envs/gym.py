@@ -18,13 +18,14 @@ from congestion_env.envs.config import RENDER_MODES
 from congestion_env.envs.slots import Slots, rows_of
 from congestion_env.envs.tolls import Tolls
 from congestion_env.envs.vector_game import VectorGame
+from congestion_env.envs.views import View
 from congestion_env.games.game import Game
 from congestion_env.learning.plugins import load_learner
 
 Info = dict[str, Any]
 
 
-class GymEnv(gymnasium.Env[Any, Any]):
+class GymEnv(View, gymnasium.Env[Any, Any]):
     """One steered agent. Episodes end by truncation, with their figures in ``info["metrics"]``."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
@@ -76,7 +77,7 @@ class GymEnv(gymnasium.Env[Any, Any]):
         return {key: masks[0] for key, masks in _masks(self._slots).items()}
 
 
-class GymVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
+class GymVectorEnv(View, VectorEnv[Any, Any, NDArray[Any]]):
     """Many copies of a `GymEnv`. They end together, and the step after that resets them."""
 
     def __init__(self, games: VectorGame) -> None:

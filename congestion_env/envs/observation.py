@@ -92,6 +92,7 @@ class Observer(Programmed):
             : encoder.most * described
         ]
         self._last: Singles | None = None
+        self._until = -1  # for how long the masks that were last encoded hold
 
     def first(self) -> Singles:
         """Those before any feedback, [copy, agent, entry]."""
@@ -105,11 +106,12 @@ class Observer(Programmed):
 
     def next(self, reward_scale: float) -> tuple[Singles, Floats]:
         """Those after a round, and the selfish rewards."""
-        in_full = "_parts" not in vars(self) or not self._steering.tabled
-        shape, parts = self._steering.owners.shape, self._parts
+        steering = self._steering
+        same = "_parts" in vars(self) and steering.tabled and steering.masks_until == self._until
+        shape, parts, self._until = steering.owners.shape, self._parts, steering.masks_until
         rows = np.empty((*shape, parts.contents[0].rows.shape[1]), np.float32)
         rewards = np.empty(shape)
-        _observe(parts, in_full, reward_scale, rows, rewards)
+        _observe(parts, not same, reward_scale, rows, rewards)
         loads = self._loads() if "loads" in self._encoder.widths else None
         return self._kept(self._encoder.joined(self._last, rows, self._pairs, loads)), rewards
 

@@ -17,6 +17,7 @@ from congestion_env.envs.figures import each_copy
 from congestion_env.envs.observation import unit_box, with_mask
 from congestion_env.envs.plain import PlainObserver, plain_space, state_space
 from congestion_env.envs.roster import Roster
+from congestion_env.envs.views import View
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
 
@@ -30,7 +31,7 @@ class _OneCopy(BatchEnv):
     _AMONG_PAIRS = "pair"
 
 
-class CongestionEnv(ParallelEnv[str, Any, Any]):
+class CongestionEnv(View, ParallelEnv[str, Any, Any]):
     """A congestion game, repeated. Below, R is the most routes that any agent has.
 
     Agents:
@@ -84,7 +85,7 @@ class CongestionEnv(ParallelEnv[str, Any, Any]):
             if value is not None or key not in _DEFAULTS
         }
         given |= {} if self.scaled else {"observe": "cost"}  # the least that the batch can show
-        self.batch = batch = _OneCopy(game, max_cycles=max_cycles, **_DEFAULTS | given)
+        self.games = self.batch = batch = _OneCopy(game, max_cycles=max_cycles, **_DEFAULTS | given)
         self.game, self.render_mode = batch.game, batch.render_mode
         self.roster = Roster(batch.steered)
         self.possible_agents, self.agents = self.roster.names.copy(), []
@@ -102,15 +103,6 @@ class CongestionEnv(ParallelEnv[str, Any, Any]):
         )
         self.state_space = state_space(self.game, worst)
         self._plain = PlainObserver(batch)
-
-    @property
-    def max_cycles(self) -> int:
-        """The length of an episode."""
-        return self.batch.max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, rounds: int) -> None:
-        self.batch.max_cycles = rounds
 
     @property
     def np_random(self) -> np.random.Generator:

@@ -78,6 +78,7 @@ class Policy(Programmed):
             routes = timeline.routes.opening(np.maximum(timeline.routes.opens - timeline.first, 0))
             timeline = Timeline(batch.game, batch.scenarios[0], routes=routes)
         self._system = System(timeline, self._run, self._copies, batch.max_cycles, self._groups)
+        self._open_then = self._system.agents.open.copy()  # in the round that is reported on
         # Weights go out as the learner gave them, and the environment scales them as a run does.
         self._weights = np.zeros(0 if self._atomic else self._system.agents.shares.size)
 
@@ -93,8 +94,8 @@ class Policy(Programmed):
         owners = system.layout.pack_row(np.arange(system.layout.size))
         contents = system.agents, system.heard, owners, self._reports, self._most
         hearing = kernel_step(Stage.HEAR, _hear, contents)
-        # Only the learner knows the shares from which a player's route was drawn.
-        closed = system.loading.telling_closed(Stage.HEAR) if self._atomic else ()
+        then = system.agents._replace(shares=system.heard.shares, open=self._open_then)
+        closed = system.loading.telling_closed(Stage.HEAR, then)
         steps = [hearing, *closed, *system.hearing(), *system.learner_steps().learning()]
         return program_of(steps, system.layout.blocks)
 
@@ -128,8 +129,11 @@ class Policy(Programmed):
             raise InputError("learn needs every agent's observation and reward, as step gives them")
         reports[:, 2 * self._most] = paid * self._batch.reward_scale
         self._reports[self._batch.steered] = reports
-        self._learning.run(self._system.round, self._system.round + 1)
-        self._system.round += 1
+        system = self._system
+        if self._open_then.size:
+            self._open_then[:] = system.loading.open_in(max(0, system.round - self._run.delay))
+        self._learning.run(system.round, system.round + 1)
+        system.round += 1
 
 
 def play(env: Any, learner: Any, seed: int = 0, start: Any = None) -> None:

@@ -1,6 +1,6 @@
 """Who is steered from outside in an environment, and what the others follow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -21,16 +21,27 @@ class Roles(NamedTuple):
         steered: The positions of those whose actions come from outside.
         learners: Each group of the others' learner, by name, with its defaults worked out.
         groups: Each agent's group among those. A steered agent's is the one that it warms up in.
+        unsplit: If populations were made for steering, the game without them.
     """
 
     game: Game
     steered: Ints
     learners: dict[str, Any]
     groups: Ints
+    unsplit: Game | None = None
+
+    def in_warm_up(self) -> tuple[Game, Ints, Ints]:
+        """The game that the others warm up in, its groups, and which of its agents each here is."""
+        own = np.arange(self.game.agents)
+        if self.unsplit is None:
+            return self.game, self.groups, own
+        rest = np.setdiff1d(own, self.steered)
+        return self.unsplit, self.groups[rest], rest.searchsorted(own)
 
 
 def roles_of_drivers(game: Game, steered: Iterable[int] | float | None, others: Any) -> Roles:
     """The roles when some agents, or a share of every pair, are steered among ``others``."""
+    given = game
     if isinstance(steered, Real) and not isinstance(steered, Integral):
         game, agents = _share_of(game, steered, others)
     else:
@@ -50,7 +61,13 @@ def roles_of_drivers(game: Game, steered: Iterable[int] | float | None, others: 
             "no agent is left for one of the others: give the game more players or populations, "
             "or steer fewer"
         )
-    return Roles(game, agents, learners, groups)
+    split = game is not given and agents.size == game.pairs and isinstance(others, Mix)
+    unsplit = (
+        game.replace(populations=game.agent_weights[rest][: rest.size // game.pairs])
+        if split
+        else None
+    )
+    return Roles(game, agents, learners, groups, unsplit)
 
 
 def roles_of_learners(game: Game, learner: Any) -> Roles:
@@ -83,6 +100,12 @@ def _share_of(game: Game, share: Any, others: Any) -> tuple[Game, Ints]:
     agents = np.flatnonzero(Mix([None, None], [share, 1 - share]).groups(game) == 0)
     if not agents.size:
         raise InputError(f"steered={share} is no whole agent: give the game more of them")
+    dealt = game.agent_weights[agents].sum() / game.total_demand
+    if abs(dealt - share) > (0.101 if game.atomic else 0.01):
+        raise InputError(
+            f"whole agents come no nearer to steered={share} than {dealt:.3g}: give the game more "
+            "of them, or list those to steer"
+        )
     return game, agents
 
 
@@ -101,7 +124,7 @@ def _split(game: Game, share: float, others: Any) -> Game:
 def _positions(steered: Any, game: Game, among_others: bool) -> Ints:
     if steered is None:
         return np.arange(0, game.agents, 1 + among_others)
-    if not np.iterable(steered):
+    if not np.iterable(steered) or isinstance(steered, Mapping):
         raise InputError(
             f"steered must list agents' positions, as range(5) does, or be a share such as 0.4, "
             f"not {steered!r}"

@@ -13,11 +13,10 @@ from congestion_env.checks import InputError
 from congestion_env.envs.config import RENDER_MODES, refuse_settings
 from congestion_env.envs.slots import Slots, rows_of
 from congestion_env.envs.vector_game import VectorGame
+from congestion_env.envs.views import View
 
-_SETTABLE = ("max_cycles", "scenario")
 
-
-class SlotEnv(VecEnv):
+class SlotEnv(View, VecEnv):
     """A slot for each steered agent of each copy, copy by copy.
 
     The step that reaches the time limit resets too. It marks the limit in every slot's info, so
@@ -72,34 +71,34 @@ class SlotEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute, which all slots share."""
-        owner = self.games if attr_name in _SETTABLE else self
-        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Set an attribute for all slots. Of the environment's settings, only `_SETTABLE`."""
-        if attr_name in _SETTABLE:
-            setattr(self.games, attr_name, value)
-        else:
+        """Set an attribute for all slots. Of the environment's settings, only those of a `View`."""
+        if not hasattr(View, attr_name):
             refuse_settings({attr_name: value}, type(self.games))
-            setattr(self, attr_name, value)
+        elif len(set(self._get_indices(indices))) < self.num_envs:
+            raise InputError(f"{attr_name} can only be set for all slots at once")
+        setattr(self, attr_name, value)
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        """Options for the next reset. In a list, each copy takes its first slot's "scenario"."""
+        """Options for the next reset. In a list, the slots of a copy need one "scenario"."""
         listed = options if isinstance(options, list) else [options]
         for each in listed:
             refuse_settings(each, type(self.games))
         if not isinstance(options, list):
             self._coming = dict(options or {})
         elif any(each and "scenario" in each for each in options):
-            if len(options) != self.num_envs or not all(
-                each and "scenario" in each for each in options
-            ):
-                raise InputError(
-                    f"give a scenario for each of the {self.num_envs} slots, or one dict"
-                )
-            self._coming = {
-                "scenario": [each["scenario"] for each in options[:: self.games.agents]]
-            }
+            given, agents = (
+                [(each or {}).get("scenario", ...) for each in options],
+                self.games.agents,
+            )
+            own = given[::agents]
+            if ... in own or given != [
+                own[slot // agents % len(own)] for slot in range(self.num_envs)
+            ]:
+                raise InputError("give one dict, or a scenario for each slot that its copy shares")
+            self._coming = {"scenario": own}
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which routes each slot has, [slot, route], for maskable algorithms."""

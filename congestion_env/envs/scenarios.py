@@ -15,6 +15,7 @@ from congestion_env.engine.metrics.plan import NEVER
 from congestion_env.engine.timeline import Timeline
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
+from congestion_env.solvers.routes.route_set import RouteSet
 
 _WANTED = "a Scenario, a list of them, or a function from a generator to one"
 _STREAM = 1  # apart from that of `np_random`
@@ -36,8 +37,8 @@ class Scenarios:
     def __init__(self, game: Game, source: Any, first: int, tollable: bool = False) -> None:
         self._game, self._first, self._tollable = game, first, tollable
         self.source = checked_source(source)
-        self._own = source if isinstance(source, Scenario) else None
-        self.own = Timeline(game, self._as_played(self._own), first=first)
+        own = source if isinstance(source, Scenario) else None
+        self.own = Timeline(game, self._as_played(own), first=first)
 
     def draw(self, source: Any, seeds: Keys) -> list[Scenario | None]:
         """A scenario for each of these seeds, or one for all."""
@@ -58,11 +59,6 @@ class Scenarios:
         distinct = {each: self._timeline(each) for each in dict.fromkeys(scenarios)}
         return [distinct[each] for each in (scenarios if len(distinct) > 1 else distinct)]
 
-    @cached_property
-    def loaded(self) -> Timeline:
-        """That of the game as loaded, from round 0."""
-        return Timeline(self._game, routes=self._routes)
-
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_known"}
 
@@ -72,17 +68,17 @@ class Scenarios:
         return weakref.WeakKeyDictionary()
 
     @cached_property
-    def _routes(self) -> Any:
+    def routes(self) -> RouteSet:
+        """Those of the game as loaded: any that the own scenario adds never open."""
         routes = self.own.routes
         return routes.opening(np.where(routes.opens > 0, NEVER, 0))
 
     def _timeline(self, scenario: Scenario | None) -> Timeline:
-        if scenario is self._own:
-            return self.own
         key = scenario or self._game
         if key not in self._known:
             played = self._as_played(scenario)
-            self._known[key] = Timeline(self._game, played, None, self._routes, self._first, False)
+            found = Timeline(self._game, played, None, self.routes, self._first, False)
+            self._known[key] = self.own if found.same_as(self.own) else found
         return self._known[key]
 
     def _as_played(self, scenario: Scenario | None) -> Scenario | None:

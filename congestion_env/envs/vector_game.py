@@ -9,7 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from congestion_env import checks
-from congestion_env.arrays import Bools, Floats, Singles
+from congestion_env.arrays import Bools, Floats, Ints, Singles
 from congestion_env.checks import InputError
 from congestion_env.engine.config import Copies
 from congestion_env.engine.metrics.plan import NEVER, Plan
@@ -17,6 +17,7 @@ from congestion_env.engine.schedule import Schedules
 from congestion_env.engine.simulation import Simulation
 from congestion_env.engine.system import System
 from congestion_env.engine.timeline import Timeline
+from congestion_env.engine.warm_up import take_over
 from congestion_env.envs.config import FIGURES, EnvConfig, refuse_settings
 from congestion_env.envs.figures import episode_figures
 from congestion_env.envs.roles import Roles
@@ -142,6 +143,7 @@ class VectorGame:
         The functions in ``first`` are called while the last episode can still be read.
         """
         refuse_settings(options, type(self))
+        seed = seed.tolist() if isinstance(seed, np.ndarray) else seed
         seeds, source = self._seeds.following(seed), self.scenario
         if given := bool(options and "scenario" in options):
             source = checked_source(options and options["scenario"])
@@ -214,7 +216,7 @@ class VectorGame:
         return names, Plan(config.warm_up + config.burn_in, NEVER)
 
     def _system(self, timelines: list[Timeline]) -> System:
-        _, steered, learners, groups = self.roles
+        _, steered, learners, groups, _ = self.roles
         if steered.size:
             learners = {"steered": None} | {f"others {k}": v for k, v in learners.items()}
             groups = groups + 1
@@ -223,20 +225,20 @@ class VectorGame:
         horizon = self.config.warm_up + self._max_cycles
         system = System(timelines[0], self.config.run, copies, horizon, groups)
         if self.config.warm_up:
-            system.take_over(self._warmed_up)
+            take_over(system, *self._warmed_up)
         return system
 
     @cached_property
-    def _warmed_up(self) -> System:
-        """The learners after the warm-up, which they play with seed 0."""
+    def _warmed_up(self) -> tuple[System, Ints]:
+        """The learners after the warm-up, which they play with seed 0; and who is who there."""
         run, rounds = self.config.run, self.config.warm_up
         run = run.replace(feedback=None) if self.roles.steered.size else run
         alone = Copies(np.zeros(1, np.uint64), [self.roles.learners])
-        system = System(
-            self._sources.loaded, run, alone, rounds + self._max_cycles, self.roles.groups
-        )
+        game, groups, sources = self.roles.in_warm_up()
+        timeline = Timeline(game, routes=self._sources.routes)
+        system = System(timeline, run, alone, rounds + self._max_cycles, groups)
         Simulation(system).run_in_slices(rounds)
-        return system
+        return system, sources
 
     def _as_array(self, actions: Any) -> NDArray[Any]:
         discrete = isinstance(space := self.action_space, spaces.Discrete)

@@ -44,6 +44,7 @@ METHODS = {
 }
 JUMPING = {
     "best": lambda x, y: best(x),
+    "conditions": lambda x, y: ((x > 0) + (x > 0.5)) * 0.3 + (x > 1) * (y > 1),
     "rounding": lambda x, y: np.floor(x) + x // 0.3 + x % 0.7 + np.sign(x),
     "vertex": lambda x, y: vertex(softmax(x), y / 2.1),
 }

@@ -68,6 +68,21 @@ def test_a_closure_that_leaves_no_route_is_refused(routes, links):
         ce.simulate(game, Hedge(), 10, scenario=ce.Scenario(capacity={7: links}))
 
 
+def test_the_shortest_route_is_the_shortest_that_is_open():
+    game = ce.load_game("parallel_links", slopes=[1] * 4, intercepts=[0, 0.3, 0.4, 3])
+    run = ce.simulate(game, ShortestRoute(), 3, scenario=ce.Scenario(capacity={1: {0: 0}, 2: {}}))
+    assert run.link_loads.argmax(axis=1).tolist() == [0, 1, 0]
+    assert run.link_loads.max(axis=1).tolist() == [1, 1, 1]
+
+
+def test_a_link_whose_cost_counts_players_can_be_closed():
+    game = ce.resource_game([ce.Table([1, 2]), ce.Table([3, 7])], [[{0}, {1}]], players=2)
+    summary = ce.simulate(game, Hedge(), 5, scenario=ce.Scenario(capacity=[0, 1])).summary
+    assert (summary["social_cost"], summary["cost_ratio"]) == pytest.approx(
+        (7 * game.total_demand, 1)
+    )
+
+
 def test_implicit_routes_cannot_be_closed():
     with pytest.raises(ce.InputError, match="implicit"):
         ce.simulate(ce.load_game("braess", routes="implicit"), Hedge(), scenario=CLOSED)

@@ -157,7 +157,7 @@ def test_a_batched_episode_equals_the_pettingzoo_one(name, options):
     } | options
     batch = ce.batch_env(GAMES[name], 9, max_cycles=5, **options)
     lone, random = ce.parallel_env(GAMES[name], 5, **options), np.random.default_rng(0)
-    for k in (0, 4, 8):
+    for k in range(9):
         seen, own = batch.reset(seed=10)[0], lone.reset(seed=10 + k)[0]
         while lone.agents:
             assert np.array_equal(seen[k], list(own.values()))

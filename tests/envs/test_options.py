@@ -65,6 +65,82 @@ def test_a_scenarios_rounds_count_from_the_end_of_the_warm_up():
     assert totals == pytest.approx([2, 2, 3])
 
 
+@pytest.mark.parametrize("players", [None, 6])
+def test_feedback_on_its_way_outlasts_the_warm_up(players):
+    game = ce.load_game("two_links", b=0.7, demand=2, players=players)
+    loads = ce.simulate(game, Hedge(1.0), 12, delay=2, history="all").link_loads
+    env = ce.planner_vector_env(game, Hedge(1.0), num_envs=2, warm_up=7, delay=2, max_toll=0)
+    for _ in range(2):
+        env.reset(seed=0)
+        played = [(env.step(np.zeros((2, 2))), env.games.traffic()[0][0])[1] for _ in range(5)]
+        assert np.array(played) == pytest.approx(loads[7:])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_mix_warms_up_in_its_own_shares(order):
+    # Half of the demand plays evenly, so Hedge's half settles on the cheap link alone.
+    mix = ce.Mix([Hedge(0.3), Uniform()][::order])
+    env = ce.batch_env("parallel_links", slopes=[1, 3], others=mix, steered=0.4, warm_up=5000)
+    env.reset(seed=0)
+    env.step([[[0.75, 0.25]]])
+    assert env.traffic()[0][0] == pytest.approx([0.75, 0.25], abs=0.003)
+
+
+@pytest.mark.parametrize("learner", [Hedge(), MyLearner()], ids=["rule", "plug-in"])
+@pytest.mark.parametrize("players", [None, 6])
+def test_a_policy_equals_simulate_through_closures_under_delay(players, learner):
+    game = ce.load_game("braess", players=players)
+    options = {"scenario": ce.Scenario(capacity={3: {2: 0}, 9: {}}), "delay": 2}
+    for seed in range(4):
+        ce.play(env := ce.RegretWrapper(ce.parallel_env(game, 30, **options)), learner, seed)
+        run = ce.simulate(game, learner, 30, seed=seed, **options)
+        assert env.log.summary["regret"] == run.summary["regret"]
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_a_route_that_opens_again_shows_its_true_cost(players):
+    game = ce.load_game("parallel_links", slopes=[1, 1, 1], intercepts=[0, 0, 5], players=players)
+    env = ce.batch_env(game, observe="costs", scenario=ce.Scenario(capacity={0: {2: 0}, 2: {}}))
+    env.reset(seed=0)
+    shown = [env.step([[0, 1] * (players // 2)])[0][0, 0, 2] for _ in range(2)]
+    cost = 5 + 1 / players
+    assert shown == pytest.approx([0, cost / (cost + 2)])  # uniform play costs 2
+
+
+def test_an_equal_scenario_at_reset_is_the_environments_own():
+    def shock():
+        return ce.Scenario(capacity={2: {0: 0.01, 1: 0.01}})
+
+    env = ce.batch_env("grid", scenario=shock())
+    env.reset(options={"scenario": shock()})
+    assert env.simulation.system.timeline is env.timeline
+
+
+@pytest.mark.parametrize("make", MAKERS + PLANNERS)
+def test_the_scenario_and_the_length_can_be_set_for_good(make):
+    env = make("braess", players=4)
+    env.scenario, env.max_cycles = ce.Scenario(demand=5), 7
+    env.reset(), env.reset()
+    assert batch_of(env).simulation.system.loading.traffic.demand.tolist() == [5]
+    assert batch_of(env).max_cycles == 7
+
+
+def test_what_cannot_be_set_for_some_slots_alone_is_refused():
+    env, shock = ce.sb3_vec_env("braess", players=2, copies=2), ce.Scenario(demand=5)
+    with pytest.raises(ce.InputError, match="all slots"):
+        env.set_attr("scenario", shock, indices=[0, 1])
+    with pytest.raises(ce.InputError, match="that its copy shares"):
+        env.set_options([{"scenario": each} for each in (shock, None, None, None)])
+    env.set_options([{"scenario": each} for each in (None, None, shock, shock)])
+    env.reset()
+    assert env.games.scenarios == [None, shock]
+
+
+def test_a_wrapper_cannot_mix_its_rounds_with_those_of_the_environments_metrics():
+    with pytest.raises(ce.InputError, match="burn_in of its environment"):
+        ce.with_metrics(ce.parallel_env(burn_in=4, metrics=["regret"]))
+
+
 def test_a_planners_learners_warm_up_too():
     env = ce.planner_env("two_links", Hedge(1.0), b=0.7, warm_up=200, max_toll=0)
     env.reset(seed=0)
@@ -242,6 +318,8 @@ def test_the_wrappers_measure_the_aec_form_and_reach_the_last_infos():
         ({"reward": "teem"}, "Did you mean 'team'"),
         ({"steered": 1.5}, "at most 1"),
         ({"steered": 0.01}, "no whole agent"),
+        ({"steered": 0.38}, "no nearer"),
+        ({"steered": {0: 0.5}}, "or be a share"),
         ({"steered": 2}, "or be a share"),
         ({"warm_up": 5}, "every agent here is steered"),
         ({"warmup": 5}, "Did you mean 'warm_up'"),

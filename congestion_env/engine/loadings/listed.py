@@ -91,9 +91,11 @@ class ListedLoading(Loading):
     def along_options(self, by_link: Floats) -> Floats:
         return self._packed(self._along_routes(by_link))
 
-    def telling_closed(self, stage: Stage) -> Iterator[Step]:
+    def telling_closed(self, stage: Stage, agents: AgentArrays | None = None) -> Iterator[Step]:
         if self.agents.open.size:
-            yield kernel_step(stage, _tell_closed, self.agents, self.blocks_told(*ROUTE_COSTS))
+            yield kernel_step(
+                stage, _tell_closed, agents or self.agents, self.blocks_told(*ROUTE_COSTS)
+            )
 
     def exploitabilities(self, seeds: Keys) -> Floats:
         layout, offered = self.layout, self.offered(self.round)

@@ -9,7 +9,7 @@ import numpy as np
 from congestion_env.arrays import Bools, Floats, Ints, Keys, aligned_zeros
 from congestion_env.compiled.decorators import inline
 from congestion_env.compiled.program import Failure
-from congestion_env.engine.agents import new_agent_arrays
+from congestion_env.engine.agents import AgentArrays, new_agent_arrays
 from congestion_env.engine.conditions import Conditions, Scaled
 from congestion_env.engine.config import Copies, Demands
 from congestion_env.engine.layout import Batch, Layout
@@ -142,10 +142,10 @@ class Loading(ABC):
 
     def telling(self) -> Iterator[Step]:
         """Those that turn true costs into what each feedback model shows."""
-        return self.telling_closed(Stage.TELL)
+        return iter(())
 
-    def telling_closed(self, stage: Stage) -> Iterator[Step]:
-        """The last of those, which gives options that are closed the mean cost."""
+    def telling_closed(self, stage: Stage, agents: AgentArrays | None = None) -> Iterator[Step]:
+        """That which gives closed options the mean cost, by the shares and masks of ``agents``."""
         return iter(())
 
     @abstractmethod

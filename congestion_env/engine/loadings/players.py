@@ -77,7 +77,6 @@ class PlayerLoading(ListedLoading):
             parts = agents, uses, self.conditions.table, expected
             yield kernel_step(Stage.TRAVEL, player_feedback.expect_all, parts)
             yield kernel_step(Stage.TELL, player_feedback.expected, (agents, expected), blocks)
-        yield from super().telling()
 
     def uses(self, batch: Batch) -> Bools:
         if not (links := self._rows_told(batch)[1]):

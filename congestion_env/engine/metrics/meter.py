@@ -40,14 +40,15 @@ _NEEDS: dict[str, tuple[type, ...]] = {
     "period": (Recent,),
     "verdict": (Lyapunov, Recent, Motion),
     "mean_link_flows": (Motion,),
+    "social_cost": (),
     "exploitability": (),
     "exploitability_error": (),
     "agent_costs": (Payments,),
     "agent_switching": (Moves,),
 }
 KNOWN = tuple(name for name in _NEEDS if not name.startswith("agent_"))
-_ON_REQUEST = ("exploitability", "exploitability_error")
-METRICS = tuple(name for name in KNOWN if name not in _ON_REQUEST)
+_EXPLOITABILITY = ("exploitability", "exploitability_error")
+METRICS = tuple(name for name in KNOWN if name not in ("social_cost", *_EXPLOITABILITY))
 
 
 class Accumulator(Protocol):
@@ -66,7 +67,7 @@ def checked_metrics(names: Iterable[str] | str | None) -> tuple[str, ...]:
         return METRICS
     listed = [names] if isinstance(names, str) or not np.iterable(names) else names
     asked = [checks.one_of("metric", name, KNOWN) for name in listed]
-    return tuple(dict.fromkeys([*asked, *_ON_REQUEST * ("exploitability" in asked)]))
+    return tuple(dict.fromkeys([*asked, *_EXPLOITABILITY * ("exploitability" in asked)]))
 
 
 class Meter(Programmed):

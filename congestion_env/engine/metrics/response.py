@@ -92,7 +92,7 @@ def _largest_ratios(
     recurrences = np.empty((copies, window))
     _find_recurrences(response.reshape(-1, copies), links, lags, unseen, recurrences, modes)
     for order in np.unique(modes[modes > 0]).tolist():
-        companion = np.tile(np.eye(order, k=-1), (np.count_nonzero(modes == order), 1, 1))
+        companion = np.tile(np.eye(order, k=-1), (int(np.sum(modes == order)), 1, 1))
         companion[:, :, -1] = recurrences[modes == order, :order]
         roots = np.linalg.eigvals(companion) if order > 1 else companion[:, 0]
         found[modes == order] = np.abs(roots).max(axis=1)

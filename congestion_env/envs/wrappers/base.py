@@ -15,6 +15,7 @@ from congestion_env.engine.metrics.plan import NEVER, Plan
 from congestion_env.envs.parallel import Infos, Step, add_metrics
 from congestion_env.envs.policy import base_of
 from congestion_env.envs.roster import Roster
+from congestion_env.envs.views import View
 from congestion_env.envs.wrappers.board import Board
 from congestion_env.envs.wrappers.log import Log
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class MetricWrapper(BaseParallelWrapper[str, Any, Any]):
+class MetricWrapper(View, BaseParallelWrapper[str, Any, Any]):
     """Measures whatever steps the environment, and adds the figures to the last infos' "metrics".
 
     Args:
@@ -57,10 +58,14 @@ class MetricWrapper(BaseParallelWrapper[str, Any, Any]):
     ) -> None:
         self._base = base_of(env, aec=True)
         super().__init__(env)
+        self.games = self._base.games
         self._burn_in = checks.count("burn_in", burn_in, least=0)
         self._every = checks.count("every", every)
         self._agent_steps = checks.flag("agent_steps", agent_steps)
         self._in_infos = checks.flag("in_infos", in_infos)
+        config = self._base.batch.config
+        if in_infos and config.metrics and config.burn_in != self._burn_in:
+            raise InputError("a metric wrapper must have the burn_in of its environment's metrics")
         inner = getattr(env, "log", None)
         self.log = inner if isinstance(inner, Log) else Log()
         for other in self.log.sources:
@@ -79,15 +84,6 @@ class MetricWrapper(BaseParallelWrapper[str, Any, Any]):
         }
         self._meter: Meter | None = None
         self._base.before_reset.append(self._close_episode)
-
-    @property
-    def max_cycles(self) -> int:
-        """The length of an episode."""
-        return self._base.max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, rounds: int) -> None:
-        self._base.max_cycles = rounds
 
     def step_values(self, meter: Meter) -> dict[str, Any]:
         """This wrapper's columns of ``log.steps``."""
@@ -177,22 +173,18 @@ class MetricWrapper(BaseParallelWrapper[str, Any, Any]):
         return {"episodes": [{**key, "rounds": meter.rounds, **scalars}], "agents": [key | agents]}
 
 
-class AECMetricWrapper(BaseWrapper[str, Any, Any]):
+class AECMetricWrapper(View, BaseWrapper[str, Any, Any]):
     """What a `MetricWrapper` makes of an AEC environment."""
 
     def __init__(self, env: Any, measuring: MetricWrapper) -> None:
         super().__init__(env)
-        self._measuring, self._batch, self.log = (
-            measuring,
-            base_of(env, aec=True).batch,
-            measuring.log,
-        )
+        self._measuring, self.games, self.log = measuring, measuring.games, measuring.log
 
     def step(self, action: Any) -> None:
         """Take the selected agent's action, and measure the round if that plays it."""
-        before = self._batch.round
+        before = self.games.round
         self.env.step(action)
-        if self._batch.round != before:
+        if self.games.round != before:
             self._measuring.measure(self.env.infos)
 
     def close(self) -> None:
