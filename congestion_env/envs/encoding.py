@@ -157,6 +157,7 @@ def _describe_routes(encoding: Encoding, first: int, size: int, entry: int) -> N
             closed = 0.0 if offered[report] else np.inf
             shortest[report] = smaller(free[report] + closed, shortest[report])
             cheapest[report] = smaller(costs[report] + closed, cheapest[report])
+        for report in range(size):
             informed[report] += played[report]
     for route in range(len(reports.mask)):
         offered, free, played, costs = _of_route(encoding, route, first, size)
