@@ -126,6 +126,10 @@ def encode(encoding: Encoding, in_full: bool, start: int, stop: int) -> None:
             told, shown = view(source, first, (size,)), tile[action + entry]
             for report in range(size):
                 shown[report] = told[report] / (abs(told[report]) + scale)
+            if entry >= cost and reports.of_routes:
+                offered = view(reports.mask[entry - cost], first, (size,))
+                for report in range(size):
+                    shown[report] = shown[report] if offered[report] else 0.0
         if routes:
             _describe_routes(encoding, first, size, first_route)
         for entry in range(mask if in_full else 0):
@@ -153,6 +157,7 @@ def _describe_routes(encoding: Encoding, first: int, size: int, entry: int) -> N
             closed = 0.0 if offered[report] else np.inf
             shortest[report] = smaller(free[report] + closed, shortest[report])
             cheapest[report] = smaller(costs[report] + closed, cheapest[report])
+        for report in range(size):
             informed[report] += played[report]
     for route in range(len(reports.mask)):
         offered, free, played, costs = _of_route(encoding, route, first, size)

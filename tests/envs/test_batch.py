@@ -157,7 +157,7 @@ def test_a_batched_episode_equals_the_pettingzoo_one(name, options):
     } | options
     batch = ce.batch_env(GAMES[name], 9, max_cycles=5, **options)
     lone, random = ce.parallel_env(GAMES[name], 5, **options), np.random.default_rng(0)
-    for k in (0, 4, 8):
+    for k in range(9):
         seen, own = batch.reset(seed=10)[0], lone.reset(seed=10 + k)[0]
         while lone.agents:
             assert np.array_equal(seen[k], list(own.values()))
@@ -206,6 +206,13 @@ def test_the_features_of_routes_and_links_are_as_defined():
     expected = [[1, 0.5, 0.5, 2 / 3], [1, 0.5, 1 / 3, 0.75], [0, 0, 0, 0.8]]
     assert env.link_features()[0] == pytest.approx(np.array(expected))
     assert np.array_equal(env.incidence, [np.eye(3)])
+
+
+def test_each_pairs_first_features_are_of_its_own_routes():
+    links = [("a", "b", time) for time in (1, 3)] + [("b", "c", time) for time in (2, 4, 8)]
+    env = ce.batch_env(ce.network_game(links, {("a", "b"): 1, ("b", "c"): 1}), observe="routes")
+    detours = env.route_features(env.reset()[0])[0, :, :, 2]
+    assert detours == pytest.approx(np.array([[0, 2 / 3, 0], [0, 1 / 2, 3 / 4]]))
 
 
 def test_route_features_have_no_unit():
