@@ -53,7 +53,7 @@ def grid() -> Iterator[Row]:
     for trainer in trainers:
         runs = [ce.simulate(game, replace(trainer, seed=s), seed=s) for s in SEEDS]
         regrets = [run.summary["regret"] / cost for run in runs]
-        yield Row(f"Grid, {trainer}: relative regret", regrets, 0, 0.4)
+        yield Row(f"Grid, {trainer}: relative regret", regrets, 0, 0.1)
 
 
 def planner() -> Iterator[Row]:

@@ -147,8 +147,8 @@ def _first_memory(memory: Any) -> Floats | None:
 def _drivers_of(env: Any) -> BatchEnv:
     """The `BatchEnv` that ``env`` is a view of. A wrapper could change what is seen."""
     own = getattr(env, "__dict__", {})
-    games = own.get("games") or (own.get("batch") if own.get("scaled") else env)
-    if not isinstance(games, BatchEnv) or games.dict_observations:
+    games = own.get("games", env)
+    if not isinstance(games, BatchEnv) or games.dict_observations or not own.get("scaled", True):
         raise InputError(
             "env must be a batch_env, sb3_vec_env, gym_env, gym_vector_env or a parallel_env with "
             f"observe, without wrappers or dict_observations, not {env!r:.60}"

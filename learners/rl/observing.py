@@ -67,9 +67,6 @@ class Observing(Learner):
         )
         told = (feedback.link_costs if len(feedback.link_costs) else feedback.costs)[: len(costs)]
         paid[:], costs[: len(told)] = feedback.paid, told
-        if atomic and self._of_routes:  # a steered player hears its own cost for a closed route
-            closed = if_open(False, feedback.shares == 0)
-            np.copyto(costs[:routes], paid, where=closed)
         return following
 
     def seen(self, state: Floats) -> Singles:

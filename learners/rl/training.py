@@ -97,7 +97,9 @@ def _model(recipe: Recipe, env: VecEnv, seed: int) -> Any:
         # A policy that loses all its randomness can be trapped in a cycle.
         common |= {"ent_coef": 0.01, "n_epochs": 2}
         quarter = -(-16 // slots)
-        return sb3.PPO(RouteActorCritic, env, n_steps=4 * quarter, batch_size=quarter * slots, **common)
+        return sb3.PPO(
+            RouteActorCritic, env, n_steps=4 * quarter, batch_size=quarter * slots, **common
+        )
     if recipe.algorithm == "ppo":
         rounds = 4 * -(-512 // slots)
         batch = rounds * slots // 4

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from gymnasium.wrappers import NormalizeObservation
 
 import congestion_env as ce
 from learners import FunctionPolicy, Hedge
@@ -10,7 +11,7 @@ from learners import FunctionPolicy, Hedge
 COSTS = [ce.Affine(slope, 0.1) for slope in (1, 2, 3, 4)]
 GAME = ce.resource_game(COSTS, [[{0}, {1, 2}, {3}], [{1}, {0, 3}]])
 PLAYERS = GAME.replace(players=6)
-CLOSURE = ce.Scenario(capacity={3: {2: 0}, 6: {}})
+CLOSURE = ce.Scenario(capacity={3: {2: 0}, 6: {2: 0, 3: 2}})
 
 
 class Recurrent(torch.nn.Module):
@@ -38,7 +39,7 @@ def uniform(seen):
     [(GAME, "full"), (GAME, "bandit"), (PLAYERS, "full"), (PLAYERS, "semi_bandit")],
 )
 def test_a_recurrent_module_plays_as_it_does_in_the_environment(game, feedback, scenario):
-    options = {"feedback": feedback, "scenario": scenario, "noise": 0 if scenario else 0.1}
+    options = {"feedback": feedback, "scenario": scenario, "noise": 0.1}
     rounds = 9
     env = ce.batch_env(game, window=2, **options)
     module, first = Recurrent(env.encoder.size), torch.full((2, 5), 0.3)
@@ -110,6 +111,7 @@ def test_every_form_of_environment_can_say_what_is_seen(make):
         (lambda seen, hidden: (uniform(seen), hidden[:, :1]), {"memory": 2}, "a hidden state"),
         (uniform, {"memory": 0}, "memory must be"),
         (uniform, {"env": ce.parallel_env(PLAYERS)}, "env must be"),
+        (uniform, {"env": NormalizeObservation(ce.gym_env(PLAYERS))}, "without wrappers"),
         (uniform, {"env": ce.batch_env(PLAYERS, observe="loads")}, "never loads"),
         (uniform, {"env": ce.batch_env("braess", players=2)}, "other pairs or routes"),
     ],
