@@ -67,12 +67,13 @@ def planner() -> Iterator[Row]:
         ]
         ratios = [run.summary["cost_ratio"] for run in runs]
         yield Row(f"Hedge under {name}: cost_ratio", ratios, exact - 0.02, exact + 0.02)
-    planners = [PPO(seed=seed).train_planner(game, learner) for seed in SEEDS]
-    worst = [
-        max(each.evaluate(game, learner, seed=s, start="random")["cost_ratio"] for s in fresh)
-        for each in planners
-    ]
-    yield Row("Hedge under a PPO planner: cost_ratio, worst of the starts", worst, 1, 1.1)
+    for most, high in ((None, 1.1), (14, 1.3)):
+        planners = [PPO(seed=seed).train_planner(game, learner, max_toll=most) for seed in SEEDS]
+        worst = [
+            max(each.evaluate(game, learner, seed=s, start="random")["cost_ratio"] for s in fresh)
+            for each in planners
+        ]
+        yield Row(f"Hedge under a PPO planner, max_toll={most}: worst cost_ratio", worst, 1, high)
 
 
 def _share(game: ce.Game, learner: ce.Learner, seed: int) -> float:

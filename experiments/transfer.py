@@ -42,12 +42,10 @@ def main() -> bool:
             trainer.train(grids, scenario=demand).save(Path(folder, label))
             print(f"{label} trained in {time.process_time() - began:.0f} CPU seconds", flush=True)
             learners.append({"learner": str(Path(folder, label)), "label": label})
-        metrics = ["regret", "flow_variance"]
-        study = ce.Study(games=[*CITIES, LARGER], learners=learners, rounds=1000, metrics=metrics)
+        study = ce.Study(games=[*CITIES, LARGER], learners=learners, metrics=["regret"])
         table = study.run(Path(folder, "runs"))
     regrets = table.pivot(index="learner", columns="game", values="relative_regret")
     print(regrets.round(4).to_string())
-    print(table[table.game == LARGER["label"]].set_index("learner").flow_variance)
     return bool((regrets.drop(columns="6 × 6 grid") < TARGET).all(axis=None))
 
 
