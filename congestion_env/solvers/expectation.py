@@ -146,19 +146,22 @@ def _over_cumulants(c: Floats, weights: Floats, players: Ints, values: Floats) -
 
     That needs four cumulants of the others' load, and those of independent users add up.
     """
+    # In units of one user's weight, sure users of equal weight add up without rounding.
     k1 = k2 = k3 = k4 = 0.0
+    unit = weights[players[0]] if values.size else 1.0
     for user in range(values.size):
-        own = _cumulants(weights[players[user]], values[user])
+        own = _cumulants(weights[players[user]] / unit, values[user])
         k1, k2, k3, k4 = k1 + own[0], k2 + own[1], k3 + own[2], k4 + own[3]
     for user in range(values.size):
-        own = _cumulants(weights[players[user]], values[user])
-        x, m2, m3 = k1 - own[0] + weights[players[user]], k2 - own[1], k3 - own[2]
+        size = weights[players[user]] / unit
+        own = _cumulants(size, values[user])
+        x, m2, m3 = (k1 - own[0] + size) * unit, (k2 - own[1]) * unit**2, (k3 - own[2]) * unit**3
         values[user] = (
             c[0]
             + x * (c[1] + x * (c[2] + x * (c[3] + x * c[4])))
             + m2 * (c[2] + x * (3 * c[3] + x * 6 * c[4]))
             + m3 * (c[3] + x * 4 * c[4])
-            + (k4 - own[3] + 3 * m2**2) * c[4]
+            + ((k4 - own[3]) * unit**4 + 3 * m2**2) * c[4]
         )
 
 

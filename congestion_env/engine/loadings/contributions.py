@@ -8,7 +8,8 @@ from congestion_env.compiled.decorators import inline, step_kernel
 from congestion_env.compiled.maths import larger
 from congestion_env.compiled.pointers import view
 from congestion_env.engine.agents import AgentArrays, block_at, by_column, by_route, width
-from congestion_env.engine.loadings.cohorts import CohortArrays, look_up
+from congestion_env.engine.loadings.alternatives import look_up
+from congestion_env.engine.loadings.cohorts import CohortArrays
 from congestion_env.engine.loadings.loading import Traffic
 from congestion_env.games.cost_table import CostTable, all_costs, cost_and_slope
 from congestion_env.solvers.routes.local_links import LocalLinks

@@ -15,7 +15,8 @@ from congestion_env.engine.agents import (
     rows_of,
     width,
 )
-from congestion_env.engine.loadings.cohorts import CohortArrays, look_up
+from congestion_env.engine.loadings.alternatives import look_up
+from congestion_env.engine.loadings.cohorts import CohortArrays
 from congestion_env.engine.loadings.listed import RouteTree, read_route_costs
 from congestion_env.engine.loadings.loading import Traffic
 from congestion_env.games.cost_table import CostTable

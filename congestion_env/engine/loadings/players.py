@@ -9,7 +9,7 @@ from congestion_env.arrays import Bools, Floats, Ints, Keys, aligned_zeros, offs
 from congestion_env.compiled.random import agent_keys
 from congestion_env.engine.conditions import Scaled
 from congestion_env.engine.layout import Batch
-from congestion_env.engine.loadings import cohorts, contributions, player_feedback
+from congestion_env.engine.loadings import alternatives, cohorts, contributions, player_feedback
 from congestion_env.engine.loadings.deviations import best_deviations
 from congestion_env.engine.loadings.listed import Expected, ListedLoading
 from congestion_env.engine.loadings.loading import Situations
@@ -28,7 +28,7 @@ class PlayerLoading(ListedLoading):
         yield self._travelling(tree)
         if self._cohorts.table.size:
             contents = self.agents.copies, self._cohorts, self.traffic, self.conditions.table
-            yield kernel_step(Stage.TRAVEL, cohorts.fill_table, contents)
+            yield kernel_step(Stage.TRAVEL, alternatives.fill_table, contents)
 
     def situations(self, agents: Ints) -> Situations | None:
         own, copies = self._cohorts.cohorts, self.layout.copies
@@ -52,7 +52,7 @@ class PlayerLoading(ListedLoading):
         fully = every if in_full else self.blocks_told("full")
         if fully.size:
             contents = self.agents, self._cohorts, self.traffic, self.conditions.table
-            yield kernel_step(Stage.PRICE, cohorts.price_alternatives, contents, fully)
+            yield kernel_step(Stage.PRICE, alternatives.price_alternatives, contents, fully)
         if fully.size < every.size:
             rest = np.setdiff1d(every, fully)
             yield kernel_step(

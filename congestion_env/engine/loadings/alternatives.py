@@ -1,0 +1,182 @@
+"""What other routes would have cost a player who alone moved.
+
+Players of one cohort who took the same route are in the same situation, which is priced once.
+"""
+
+import numpy as np
+
+from congestion_env.arrays import (
+    Floats,
+    Indices,
+    Ints,
+)
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import inline, step_kernel
+from congestion_env.compiled.pointers import opaque, view
+from congestion_env.engine.agents import AgentArrays, block_at, width
+from congestion_env.engine.loadings.cohorts import ALIKE, JOINED, PRICED, CohortArrays
+from congestion_env.engine.loadings.loading import Traffic
+from congestion_env.games.cost_table import CostTable, all_costs
+from congestion_env.solvers.routes.tree import at
+
+_TILE = 512  # copies whose sums stay in the first cache
+
+
+@step_kernel
+def fill_table(
+    bundle: Bundle[tuple[int | None, CohortArrays, Traffic, CostTable]], round: int, _: int
+) -> None:
+    """Price every situation of the cohorts in the table."""
+    some, players, traffic, table = bundle.contents
+    copies = width(some)
+    for index in range(players.cohorts.size):
+        cohort = players.cohorts[index]
+        if cohort.tabled >= 0:
+            first_link = view(players.first_link, cohort.route, (cohort.routes + 1,))
+            _join(players, traffic, table, copies, first_link, index)
+            for own in range(cohort.routes):
+                where = players.table, cohort.tabled + own
+                _price_situation(players, traffic, first_link, own, copies, *where)
+
+
+@step_kernel
+def price_alternatives(
+    bundle: Bundle[tuple[AgentArrays, CohortArrays, Traffic, CostTable]], round: int, index: int
+) -> None:
+    """What each route would have cost each player of a block, had it alone moved."""
+    agents, players, traffic, table = bundle.contents
+    block, copies = block_at(agents, index), width(agents.copies)
+    routes, progress = block.routes, players.progress
+    for place in range(players.first_run[index], players.first_run[index + 1]):
+        run = players.runs[place]
+        first, size, cohort = run.start * copies, run.size * copies, players.cohorts[run.cohort]
+        chosen, few = view(agents.route, block.column + first, (size,)), size < 4 * routes
+        priced, start = players.table, cohort.tabled * copies
+        if cohort.tabled < 0:
+            priced, start = view(players.alternatives, 0, (routes + 1, routes * copies)), 0
+            first_link = view(players.first_link, cohort.route, (routes + 1,))
+            if progress[PRICED] != run.cohort:
+                progress[PRICED] = run.cohort
+                for own in range(routes):
+                    players.priced[own] = False
+                _join(players, traffic, table, copies, first_link, run.cohort)
+            for each in range(size if few else routes):
+                own = chosen[each] if few else each
+                if not players.priced[own]:
+                    players.priced[own] = True
+                    _price_situation(players, traffic, first_link, own, copies, priced, own)
+        for other in range(routes):
+            row = view(agents.costs, other * block.columns + first, (size,))
+            look_up(view(priced[other], start, (routes * copies,)), chosen, row, copies)
+        paid = view(agents.paid, block.column + first, (size,))
+        look_up(view(priced[len(priced) - 1], start, (routes * copies,)), chosen, paid, copies)
+
+
+@inline
+def look_up(values: Floats, chosen: Ints, row: Floats, copies: int) -> None:
+    """Each column's entry of ``values``, [route, copy]. Selecting among four vectorises."""
+    last = values.size // copies - 1
+    if copies == 1 and last < 4 and row.size >= 32:
+        a, b, c, d = values[0], values[min(1, last)], values[min(2, last)], values[last]
+        for column in range(row.size):
+            row[column] = _one_of(chosen[column], a, b, c, d)
+    elif copies >= 8 and last < 4:
+        rows = view(values, 0, (last + 1, copies))
+        ones, twos, threes, fours = rows[0], rows[min(1, last)], rows[min(2, last)], rows[last]
+        for player in range(row.size // copies):
+            first = opaque(player * copies)
+            own, found = view(chosen, first, (copies,)), view(row, first, (copies,))
+            for copy in range(copies):
+                found[copy] = _one_of(own[copy], ones[copy], twos[copy], threes[copy], fours[copy])
+    else:
+        for player in range(row.size // copies):
+            for copy in range(copies):
+                column = at(player, copies, copy)
+                row[column] = values[at(chosen[column], copies, copy)]
+
+
+@inline
+def _one_of(which: int, a: float, b: float, c: float, d: float) -> float:
+    return (d if which & 1 else c) if which & 2 else (b if which & 1 else a)
+
+
+@inline
+def _join(
+    players: CohortArrays,
+    traffic: Traffic,
+    table: CostTable,
+    copies: int,
+    first_link: Indices,
+    cohort: int,
+) -> None:
+    """Price a cohort's links for one more of its players, unless that is done for its weight."""
+    progress, weights = players.progress, view(players.weights, cohort * copies, (copies,))
+    if progress[ALIKE] and not progress[JOINED]:
+        progress[JOINED], loads = 1, players.joined[1]
+        for link in range(loads.size // copies):
+            for copy in range(copies):
+                loads[at(link, copies, copy)] = (
+                    traffic.loads[at(link, copies, copy)] + weights[copy]
+                )
+        all_costs(table, loads, players.joined[0])
+    for step in range(first_link[0], first_link[0 if progress[ALIKE] else first_link.size - 1]):
+        first, stale = opaque(np.int64(players.links[step]) * copies), 0
+        priced_for, loads = (
+            view(players.joined[1], first, (copies,)),
+            view(players.work, 0, (copies,)),
+        )
+        for copy in range(copies):
+            stale += priced_for[copy] != weights[copy]
+        if stale:
+            for copy in range(copies):
+                priced_for[copy] = weights[copy]
+                loads[copy] = traffic.loads[np.uint64(first + copy)] + weights[copy]
+            all_costs(table, loads, view(players.joined[0], first, (copies,)), first)
+
+
+@inline
+def _price_situation(
+    players: CohortArrays,
+    traffic: Traffic,
+    first_link: Indices,
+    own: int,
+    copies: int,
+    priced: Floats,
+    situation: int,
+) -> None:
+    """A player already counts on its own links, so those keep this round's cost."""
+    links, routes = players.links, first_link.size - 1
+    steps, paid = range(first_link[own], first_link[own + 1]), len(priced) - 1
+    if copies == 1:
+        prices = players.joined[0]
+        for turn in range(2):  # its own costs are swapped in, and then out again
+            for step in steps:
+                link = links[step]
+                prices[link], traffic.link_costs[link] = traffic.link_costs[link], prices[link]
+            for other in range(0 if turn else routes):
+                total = 0.0
+                for step in range(first_link[other], first_link[other + 1]):
+                    total += prices[links[step]]
+                priced[other, situation] = total
+        priced[paid, situation] = priced[own, situation]
+        return
+    for step in steps:
+        players.own_links[links[step]] = True
+    for first in range(0, copies, _TILE):
+        size = min(_TILE, copies - first)
+        for row in range(routes + 1):
+            other, target = (own, paid) if row == routes else (row, row)
+            totals = view(priced[target], opaque(situation * copies + first), (size,))
+            for copy in range(size if first_link[other] == first_link[other + 1] else 0):
+                totals[copy] = 0.0
+            for step in range(first_link[other], first_link[other + 1]):
+                source = traffic.link_costs if players.own_links[links[step]] else players.joined[0]
+                costs = view(source, opaque(np.int64(links[step]) * copies + first), (size,))
+                if step == first_link[other]:
+                    for copy in range(size):
+                        totals[copy] = costs[copy]
+                else:
+                    for copy in range(size):
+                        totals[copy] += costs[copy]
+    for step in steps:
+        players.own_links[links[step]] = False
