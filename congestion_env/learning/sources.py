@@ -127,9 +127,14 @@ def _files(name: str, own: bool = False) -> list[Path]:
     if spec is None:
         return []
     places = [Path(each) for each in spec.submodule_search_locations or [spec.origin or "built-in"]]
-    places = [p for p in places if not (own and any(map(p.is_relative_to, _LIBRARY_FOLDERS)))]
+    places = [p for p in places if not (own and _is_library(p))]
     found = [file for p in places for file in (sorted(p.rglob("*.py")) if p.is_dir() else [p])]
     return [file for file in found if file.suffix == ".py" and file.is_file()]
+
+
+def _is_library(path: Path) -> bool:
+    """Another environment's packages may be on the path too."""
+    return "site-packages" in path.parts or any(map(path.is_relative_to, _LIBRARY_FOLDERS))
 
 
 def _as_they_are() -> dict[str, str]:

@@ -1,6 +1,5 @@
 """The wrappers that log regret, price-of-anarchy ratios and instability."""
 
-from functools import partial
 from typing import Any
 
 from congestion_env import checks
@@ -78,5 +77,7 @@ def with_metrics(env: Any, **options: Any) -> MetricWrapper:
            cost_ratio  period
         0      1.5047       2
     """
-    regret = checks.call_with(partial(RegretWrapper, env), options, "with_metrics")
+    for key in options:
+        checks.one_of("with_metrics option", key, checks.keywords(MetricWrapper.__init__)[2:])
+    regret = RegretWrapper(env, **options)
     return InstabilityWrapper(PriceOfAnarchyWrapper(regret, **options), **options)
