@@ -12,7 +12,9 @@ CLOSED = ce.Scenario(capacity={100: {BRIDGE: 0}})
 
 
 @pytest.mark.parametrize(
-    "learner", [Hedge(1.0), MirrorDescent(geometry="euclidean"), MyLearner(1.0)], ids=repr
+    "learner",
+    [Hedge(1.0), MirrorDescent(geometry="euclidean"), MyLearner(1.0)],
+    ids=lambda each: type(each).__name__,
 )
 def test_closing_braesss_bridge_brings_the_optimum(learner):
     run = ce.simulate(ce.load_game("braess"), learner, 500, burn_in=1500, scenario=CLOSED)
@@ -25,7 +27,7 @@ def test_closing_braesss_bridge_brings_the_optimum(learner):
 @pytest.mark.parametrize(
     "learner",
     [Hedge(), RegretMatching(), FictitiousPlay(), ShortestRoute(), EXP3(), MyLearner()],
-    ids=repr,
+    ids=lambda each: type(each).__name__,
 )
 def test_nobody_uses_a_link_while_it_is_closed(learner):
     game, scenario = (

@@ -32,7 +32,9 @@ def test_a_share_of_every_pair_is_steered(size):
     assert names == [f"driver_{each}" for each in env.steered]
 
 
-@pytest.mark.parametrize("learner", [Hedge(0.3), AdaHedge(), MyLearner(0.3)], ids=repr)
+@pytest.mark.parametrize(
+    "learner", [Hedge(0.3), AdaHedge(), MyLearner(0.3)], ids=lambda each: type(each).__name__
+)
 def test_every_episode_goes_on_from_the_warm_up(learner):
     """With the steered half playing as the learner would, the episode is the rest of a run."""
     game = ce.load_game("braess", populations=2)

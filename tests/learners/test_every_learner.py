@@ -65,7 +65,7 @@ FORMULAS = [
     (L.EquilibriumPlay(), f.fixed(0.6, 0.35, 0.05)),
 ]
 USES = np.array([[1, 1, 0, 0], [1, 0, 1, 0], [0, 0, 0, 1]])
-KINDS = [getattr(L, name) for name in L.__all__ if not name.startswith("Trained")]
+KINDS = [getattr(L, name) for name in L.__all__ if not name.endswith(("Policy", "Planner"))]
 DEFAULTS = [kind() for kind in KINDS if not getattr(kind, "trains", False)]
 DEFAULTS += [L.FTRL(regulariser=name) for name in ("euclidean", "tsallis")]
 DEFAULTS += [
