@@ -50,7 +50,7 @@ def scored(step):
 def fixed(rule):
     class Fixed(Plain):
         def init(self, setting):
-            return rule.init(setting)[None]
+            return rule.strategy(rule.init(setting))[None]
 
     return Fixed(None, lambda x: x, lambda told, x: [x])
 
