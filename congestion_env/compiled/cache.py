@@ -7,9 +7,11 @@ import pickle
 import re
 import uuid
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
 from numba.core import caching, serialize
 
@@ -24,6 +26,17 @@ def enable_cache(compiled: Any) -> None:
         cache = caching.FunctionCache(compiled.py_func)
         cache._cache_file = _Files(Path(cache.cache_path), compiled.py_func)
         compiled._cache = cache
+
+
+def remembered(make: Callable[..., bytes], *key: str) -> bytes:
+    """``make(*key)``, kept on disk beside the kernels."""
+    try:
+        files = _Files(Path(caching.FunctionCache(make).cache_path), make)
+    except RuntimeError:
+        return make(*key)
+    if (found := files.load(named := (key, llvmlite.__version__, None))) is None:
+        files.save(named, found := make(*key))
+    return bytes(found)
 
 
 class _Files:

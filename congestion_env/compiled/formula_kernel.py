@@ -10,6 +10,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from congestion_env.arrays import Ints, address_of, aligned_zeros
+from congestion_env.compiled.cache import remembered
 from congestion_env.compiled.codegen import HEADER, LANES, Assembly
 from congestion_env.compiled.expressions import LINK, ROUTE, Expr
 from congestion_env.compiled.program import Call, Refusal
@@ -53,20 +54,31 @@ _ENGINES: list[Any] = []  # they own the machine code
 @functools.cache
 def _compiled(outputs: Any, faults: Any, sizes: Any) -> tuple[int, Assembly]:
     assembly = Assembly("formula", dict(outputs), faults, dict(sizes))
+    processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    code = remembered(_object_code, assembly.text, " ".join(dict(sizes)), *processor)
     with global_compiler_lock:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        machine = llvm.Target.from_default_triple().create_target_machine(
-            llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), jit=True
-        )
-        module = llvm.parse_assembly(assembly.text)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(*processor))
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        _ENGINES.append(engine)
+        return int(engine.get_function_address("formula")), assembly
+
+
+def _object_code(text: str, fixed: str, processor: str, features: str) -> bytes:
+    """The machine code of an `Assembly` in which these sizes are ``fixed``."""
+    with global_compiler_lock:
+        machine, module = _machine(processor, features), llvm.parse_assembly(text)
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         # A lone agent fills no vector, so LLVM may run one along its routes.
-        tuning.loop_vectorization, tuning.slp_vectorization = "columns" in dict(sizes), False
-        tuning.loop_unrolling = ROUTE in dict(sizes)
+        tuning.loop_vectorization, tuning.slp_vectorization = "columns" in fixed, False
+        tuning.loop_unrolling = ROUTE in fixed
         passes = llvm.create_pass_builder(machine, tuning)
         passes.getModulePassManager().run(module, passes)
-        _ENGINES.append(engine := llvm.create_mcjit_compiler(module, machine))
-        engine.finalize_object()
-        return int(engine.get_function_address("formula")), assembly
+        return bytes(machine.emit_object(module))
+
+
+def _machine(processor: str, features: str) -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_default_triple().create_target_machine(processor, features, jit=True)
