@@ -72,6 +72,10 @@ class LinkCosts:
         loads = checks.floats("loads", loads, (len(self),))
         return float(sum(f.integral(x) for f, x in zip(self.functions, loads, strict=True)))
 
+    def potentials(self, loads: Floats) -> Floats:
+        """That of each row of [row, link]."""
+        return np.asarray(sum(f.integral(x) for f, x in zip(self.functions, loads.T, strict=True)))
+
     def social_cost(self, loads: Floats) -> float:
         """Σ x·c(x)."""
         return float(loads @ self(loads))

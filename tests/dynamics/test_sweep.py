@@ -250,3 +250,12 @@ def test_a_numpy_plug_ins_cells_are_played_together_only_if_that_changes_nothing
     assert (Stepped.calls < 200) == together
     lone = [ce.simulate(game, Stepped(rate, use), 50).summary["regret"] for rate in rates]
     assert table["regret"].tolist() == pytest.approx(lone, rel=1e-12)
+
+
+def test_a_cell_on_many_parallel_links_equals_its_lone_run_bit_for_bit():
+    game = ce.load_game("parallel_links", slopes=np.linspace(0.2, 1, 20), demand=300)
+    table = ce.sweep(game, Hedge(), {"eta": [0.1, 1.0, 2.0]}, 200)
+    for cell in table.to_dict("records"):
+        summary = ce.simulate(game, Hedge(cell["eta"]), 200).summary
+        names = ("regret", "lyapunov", "flow_variance")
+        assert [cell[name] for name in names] == [summary[name] for name in names]

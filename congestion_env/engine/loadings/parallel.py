@@ -14,6 +14,8 @@ from congestion_env.engine.loadings.loading import Traffic
 from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.games.cost_table import quartic_and_slope
 
+_FEW = 16  # links. In a single copy, the usual steps vectorise along more.
+
 
 class ParallelLoading(FlowLoading):
     """Where each route is a link of its own, nothing needs adding up, and one pass does a round."""
@@ -35,6 +37,8 @@ class ParallelLoading(FlowLoading):
     @property
     def _direct(self) -> bool:
         routes, polynomial = self.timeline.routes, not self.conditions.table.terms.size
+        if self.layout.copies == 1 and routes.nodes > _FEW:
+            return False
         return polynomial and routes.leaf.size == routes.nodes and not self._keeps_whole()
 
     def _parts(self, agents: AgentArrays) -> "_Parts":

@@ -69,7 +69,7 @@ class OneGame:
         game = self._timeline.game_during(first, stop)
         if game is None or game.atomic or self._timeline.tolled:
             return np.nan
-        return np.array([*map(game.costs.potential, loads)]) - (self._solve(game).potential or 0.0)
+        return game.costs.potentials(loads) - (self._solve(game).potential or 0.0)
 
     def _solve(self, game: Game) -> Solution:
         return self._solved.get(game) or self._solved.setdefault(game, solve(game))
@@ -97,5 +97,8 @@ class EachGame:
         return np.hstack([game.bounds(first, stop, name, own) for game, own in both])
 
     def potential_gaps(self, first: int, stop: int, loads: Floats) -> Any:
-        both = zip(self._games, loads[:, None], strict=True)
-        return np.hstack([game.potential_gaps(first, stop, own) for game, own in both])
+        gaps, owners = np.empty(len(loads)), np.array(self._games)
+        for game in set(self._games):
+            own = np.flatnonzero(owners == game)
+            gaps[own] = game.potential_gaps(first, stop, loads[own])
+        return gaps
