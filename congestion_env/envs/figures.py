@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from congestion_env.arrays import Bools
 from congestion_env.engine.metrics.meter import Meter, plain
 from congestion_env.envs.roles import Roles
 
 
 @np.errstate(invalid="ignore")  # before a round is measured, each is 0 / 0
-def episode_figures(meter: Meter, roles: Roles) -> dict[str, NDArray[Any]]:
-    """The meter's metrics by copy, with the mean cost of all, and the figures of each group."""
+def episode_figures(meter: Meter, roles: Roles, unsplit: bool = False) -> dict[str, NDArray[Any]]:
+    """The meter's metrics by copy, with the mean cost of all, and the figures of each group.
+
+    With ``unsplit``, the meter is of ``roles.unsplit``, where the steered are a share of everyone.
+    """
     names = [name for name in meter.names if name != "agent_costs"]
     figures = {
         name: getattr(meter, name)()
@@ -22,21 +26,26 @@ def episode_figures(meter: Meter, roles: Roles) -> dict[str, NDArray[Any]]:
     if names:
         figures["mean_cost"] = meter.totals.social_cost / meter.totals.demand
     if "agent_costs" in meter.names:
-        steered = np.isin(np.arange(roles.game.agents), roles.steered)
-        groups = {"steered": steered, "others": ~steered} if steered.any() else {}
-        if len(roles.learners) > 1:
-            for number, name in enumerate(roles.learners):
-                groups[f"others_{name}" if steered.any() else f"group_{name}"] = ~steered & (
-                    roles.groups == number
-                )
         demands, values = meter.agent_demands(), {"cost": meter.agent_costs()}
         values |= {"regret": meter.agent_regrets()} if "regret" in names else {}
-        for name, members in groups.items():
+        for name, members in _members(roles, unsplit).items():
             own = demands * members
             figures |= {
                 f"{name}_{k}": np.vecdot(own, v) / own.sum(axis=1) for k, v in values.items()
             }
     return figures
+
+
+def _members(roles: Roles, unsplit: bool) -> dict[str, Bools]:
+    steered = np.isin(np.arange(roles.game.agents), roles.steered)
+    rest, prefix = ~steered, "others" if steered.any() else "group"
+    groups = {"steered": steered, "others": rest} if steered.any() else {}
+    if len(roles.learners) > 1:
+        for number, name in enumerate(roles.learners):
+            groups[f"{prefix}_{name}"] = rest & (roles.groups == number)
+    if unsplit:
+        return {name: own[rest] for name, own in (groups | {"steered": rest}).items()}
+    return groups
 
 
 def each_copy(figures: dict[str, NDArray[Any]], copies: int) -> list[dict[str, Any]]:

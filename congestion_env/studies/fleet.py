@@ -55,17 +55,18 @@ def check_fleet(game: Game, learner: Any, others: Any, steered: Any) -> None:
 
 
 class _Unsteered(VectorGame):
-    """One episode in which each agent keeps the learner that it warmed up with."""
+    """One episode in which the game goes on as it was in the warm-up."""
 
     def __init__(self, config: EnvConfig, roles: Roles) -> None:
-        super().__init__(config, roles._replace(steered=roles.steered[:0]))
+        game, groups, _ = roles.in_warm_up()
+        super().__init__(config, Roles(game, roles.steered[:0], roles.learners, groups))
         self._parts = roles
         self._use([self.timeline], sampled=callable(self.scenario))
 
     def played(self, seed: int) -> dict[str, Any]:
         self.begin(seed, None)
         self.simulation.run_in_slices(self.max_cycles)
-        return episode_figures(self.simulation.meter, self._parts)
+        return episode_figures(self.simulation.meter, self._parts, self._parts.unsplit is not None)
 
     def _measuring(self, sampled: bool) -> Any:
         names, plan = super()._measuring(sampled)
