@@ -191,3 +191,9 @@ class BatchEnv(VectorGame):
         if not self.dict_observations:
             return observations
         return {"observation": observations, "action_mask": self.action_masks().view(np.int8)}
+
+
+class PairBatchEnv(BatchEnv):
+    """By default it shows the pair, which a network for one game can learn the best play of."""
+
+    _AMONG_PAIRS = "pair"

@@ -11,7 +11,7 @@ from pettingzoo import ParallelEnv
 from congestion_env.arrays import Bools, Floats, Ints, read_only
 from congestion_env.checks import InputError
 from congestion_env.engine.simulation import Simulation
-from congestion_env.envs.batch import BatchEnv
+from congestion_env.envs.batch import PairBatchEnv
 from congestion_env.envs.config import RENDER_MODES
 from congestion_env.envs.figures import each_copy
 from congestion_env.envs.observation import unit_box, with_mask
@@ -25,10 +25,6 @@ Infos = dict[str, dict[str, Any]]
 Step = tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]
 _DEFAULTS: dict[str, Any] = {"reward_scale": 1, "metrics": (), "window": 1}
 _MALFORMED = (LookupError, TypeError, ValueError, OverflowError, AttributeError, struct.error)
-
-
-class _OneCopy(BatchEnv):
-    _AMONG_PAIRS = "pair"
 
 
 class CongestionEnv(View, ParallelEnv[str, Any, Any]):
@@ -85,7 +81,9 @@ class CongestionEnv(View, ParallelEnv[str, Any, Any]):
             if value is not None or key not in _DEFAULTS
         }
         given |= {} if self.scaled else {"observe": "cost"}  # the least that the batch can show
-        self.games = self.batch = batch = _OneCopy(game, max_cycles=max_cycles, **_DEFAULTS | given)
+        self.games = self.batch = batch = PairBatchEnv(
+            game, max_cycles=max_cycles, **_DEFAULTS | given
+        )
         self.game, self.render_mode = batch.game, batch.render_mode
         self.roster = Roster(batch.steered)
         self.possible_agents, self.agents = self.roster.names.copy(), []

@@ -106,7 +106,7 @@ def spread(rows: int, most: int) -> Ints:
 def _games_beneath(env: Any) -> Any:
     """The `VectorGame` of which ``env`` is a view."""
     base = getattr(env, "unwrapped", getattr(env, "base_env", env))
-    for games in (getattr(base, "games", None), getattr(base, "batch", None), base):
+    for games in (getattr(base, "games", None), base):
         if hasattr(games, "traffic") and hasattr(games, "simulation"):
             return games
     raise InputError(f"expected one of this package's environments, not {env!r:.60}")

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 
 from congestion_env import checks
 from congestion_env.checks import InputError
-from congestion_env.envs.batch import BatchEnv
+from congestion_env.envs.batch import BatchEnv, PairBatchEnv
 from congestion_env.envs.extra import require
 from congestion_env.envs.roles import roles_of_drivers
 from congestion_env.envs.tolls import Tolls
@@ -140,7 +140,7 @@ class Baseline(Learner):
             "feedback": self.feedback[0],
         }
         own["observe"] = _SHOWN.get(self.network, self.observe)
-        kind = BatchEnv if scoring else _ByPair
+        kind = BatchEnv if scoring else PairBatchEnv
         envs = self._environments(kind, games, tensorboard, own | options)
         first, model = envs[0], str(envs[0].config.run.feedback)
         feedback_needed(first.encoder, model, first.game.atomic)
@@ -200,12 +200,6 @@ class Baseline(Learner):
         given = ((name, getattr(self, name)) for name in usual)
         changed = [f"{name}={value!r}" for name, value in given if value != usual[name]]
         return f"{type(self).__name__}({', '.join(changed)})"
-
-
-class _ByPair(BatchEnv):
-    """By default it shows the pair, which a network for one game can learn the best play of."""
-
-    _AMONG_PAIRS = "pair"
 
 
 class PPO(Baseline):
