@@ -20,18 +20,14 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("baselines", type=click.Path(exists=True, file_okay=False))
 @only_option
-def ratios(baselines: str, only: str) -> None:
-    """Race the alternatives, and fail if a target is missed.
-
-    BASELINES is a folder with the peers' scripts; docs/performance.md says what they must define.
-    """
+@click.option("--seed", default=0, help="Draws the sizes between the ends of each range.")
+def ratios(only: str, seed: int) -> None:
+    """Race the alternatives, and fail if a target is missed at any size."""
     pin_to_one_core()
-    sys.path.append(baselines)
     from experiments.benchmark.races import report
 
-    sys.exit(0 if report(only) else 1)
+    sys.exit(0 if report(only, seed) else 1)
 
 
 @main.command()

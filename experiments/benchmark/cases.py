@@ -19,7 +19,7 @@ from congestion_env.cli import main
 from congestion_env.engine.metrics.meter import METRICS
 from congestion_env.engine.metrics.record import BY_ROUTE, FIGURES
 from congestion_env.learning.plugins import installed_learners
-from experiments.benchmark.rl_races import batch_stepper
+from experiments.benchmark.stepping import batch_stepper
 from experiments.benchmark.timing import Job
 from experiments.examples.momentum import Momentum
 from experiments.examples.my_learner import MyLearner

@@ -10,8 +10,8 @@ import numpy as np
 import congestion_env as ce
 from congestion_env.games.route_list import unpack
 from congestion_env.queues.drive import roads_for
-from experiments.benchmark.plain_queues import plain_arrivals
-from experiments.benchmark.ratios import Race
+from experiments.baselines.point_queue import arrivals as plain_arrivals
+from experiments.benchmark.race import Race, between
 from experiments.benchmark.timing import seconds
 
 _HOUR = ce.Day(0, 60, period=60)
@@ -26,23 +26,15 @@ def _trips(players: int) -> tuple[ce.Game, list[tuple[int, ...]], Any]:
     return game.replace(day=_HOUR), routes, random.uniform(0, 60, players)
 
 
-def _drive(players: int) -> Race:
-    game, routes, departures = _trips(players)
-    free_time, capacity = (each.tolist() for each in roads_for(game))
-    plain = free_time, capacity, routes, departures.tolist(), game.agent_weights.tolist()
-    ours, theirs = partial(ce.drive, game, routes, departures), partial(plain_arrivals, *plain)
-    assert ours().arrivals.tolist() == theirs()
-    return Race("trips", players, ours, "plain Python", theirs, 30)
-
-
-def drive_few() -> Race:
-    """`drive`: 3,606 players on Sioux Falls."""
-    return _drive(3606)
-
-
-def drive_many() -> Race:
-    """`drive`: 36,060 players on Sioux Falls."""
-    return _drive(36_060)
+def drive(random: np.random.Generator) -> Iterator[Race]:
+    """`drive` on Sioux Falls, 3,606 to 360,600 players."""
+    for players in sorted([36_060, *between(3606, 360_600, random, parts=2)]):
+        game, routes, departures = _trips(players)
+        free_time, capacity = (each.tolist() for each in roads_for(game))
+        plain = free_time, capacity, routes, departures.tolist(), game.agent_weights.tolist()
+        ours, theirs = partial(ce.drive, game, routes, departures), partial(plain_arrivals, *plain)
+        assert ours().arrivals.tolist() == theirs()
+        yield Race(f"{players:,} players", players, ours, theirs)
 
 
 def decisions_a_second(game: ce.Game, copies: int, policy: str) -> float:

@@ -18,8 +18,7 @@ import congestion_env as ce
 from congestion_env.learning.plugins import installed_learners
 from experiments.benchmark import queues
 from experiments.benchmark.cases import MINIMAL
-from experiments.benchmark.ratios import stepper
-from experiments.benchmark.rl_races import OBSERVED, batch_stepper
+from experiments.benchmark.stepping import OBSERVED, batch_stepper, stepper
 from experiments.benchmark.timing import Job, seconds
 from experiments.examples.momentum import Momentum
 from experiments.examples.plain_momentum import PlainMomentum

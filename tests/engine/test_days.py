@@ -5,7 +5,7 @@ import pytest
 
 import congestion_env as ce
 from congestion_env.games.day import roads_of
-from experiments.benchmark.plain_queues import plain_arrivals
+from experiments.baselines.point_queue import arrivals as plain_arrivals
 from learners import EXP3, EquilibriumPlay, Hedge, LinkEXP3, ShortestRoute, Uniform
 from tests.engine.test_copies import assert_copies_are_lone_runs
 from tests.engine.test_run import PlainHedge

@@ -5,7 +5,7 @@ import pytest
 
 import congestion_env as ce
 from congestion_env.games.route_list import unpack
-from experiments.benchmark.plain_queues import plain_arrivals
+from experiments.baselines.point_queue import arrivals as plain_arrivals
 
 DAY = ce.Day(0, 10)
 

@@ -5,7 +5,7 @@ import congestion_env as ce
 from congestion_env.games.day import Roads, roads_of
 from congestion_env.games.route_list import pack
 from congestion_env.queues.fluid import fluid_costs, fluid_of
-from experiments.benchmark.plain_queues import plain_arrivals
+from experiments.baselines.point_queue import arrivals as plain_arrivals
 
 HOURS = ce.Day(start=-2, end=1, slots=15, arrive_by=0, early=0.5, late=2)
 NECK = Roads(np.zeros(1), np.array([1800.0]))

@@ -7,7 +7,7 @@ from congestion_env.games.route_list import pack
 from congestion_env.queues.choices import new_tally
 from congestion_env.queues.crowd import new_crowd
 from congestion_env.queues.probes import new_probes, price_day
-from experiments.benchmark.plain_queues import plain_arrivals
+from experiments.baselines.point_queue import arrivals as plain_arrivals
 
 DAY = ce.Day(start=0, end=8, slots=4, arrive_by=9)
 BRIDGED = [[0, 2], [0, 4, 3], [1, 3]]

@@ -6,7 +6,7 @@ from congestion_env.games.route_list import pack
 from congestion_env.queues.lines import new_queues
 from congestion_env.queues.sorting import sort_times
 from congestion_env.queues.trips import Trips, chain_of, load_day, new_passages
-from experiments.benchmark.plain_queues import plain_arrivals
+from experiments.baselines.point_queue import arrivals as plain_arrivals
 
 
 def random_day(seed):

@@ -5,7 +5,7 @@ import pytest
 
 import congestion_env as ce
 from congestion_env.queues.drive import roads_for
-from experiments.benchmark.plain_queues import plain_arrivals
+from experiments.baselines.point_queue import arrivals as plain_arrivals
 
 
 def batch(game, copies=1, **options):
