@@ -13,11 +13,13 @@ from congestion_env import checks
 from congestion_env.catalogue.built_in import BUILT_IN
 from congestion_env.catalogue.loading import load_game
 from congestion_env.checks import InputError
+from congestion_env.dynamics.shares import changed_classes
 from congestion_env.engine.config import OPTIONS, RunConfig
 from congestion_env.engine.loadings.choice import loading_for
 from congestion_env.engine.metrics.meter import checked_metrics
 from congestion_env.engine.timeline import Timeline
 from congestion_env.formats.text import blaming
+from congestion_env.games.drivers import Drivers
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
 from congestion_env.learning.contract import missing_method
@@ -100,7 +102,8 @@ class Venues:
     def _game(self, name: str, parameters: Settings) -> tuple[Game, Settings]:
         key = digest([name, parameters])
         if key not in self._games:
-            source, located = name if name in BUILT_IN else self._located(name), dict(parameters)
+            source = name if name in BUILT_IN else self._located(name)
+            located = {key: value for key, value in parameters.items() if "." not in key}
             if isinstance(located.get("demand"), str):
                 located["demand"] = self._located(located["demand"])
             try:
@@ -110,6 +113,8 @@ class Venues:
                 if error.name in parameters:
                     checks.one_of("key", error.name, [*error.known, *Conditions.model_fields])
                 raise
+            if dotted := {key: value for key, value in parameters.items() if key not in located}:
+                game = _with_class_settings(game, dotted)
             contents = joblib.hash(game, "sha1")
             self._games[key] = game, {"name": name, "parameters": parameters, "contents": contents}
         return self._games[key]
@@ -154,6 +159,17 @@ class Venues:
                 raise InputError(f"{other.label} needs training, so it cannot be among the others")
             venue.admit(other)
         return venue
+
+
+def _with_class_settings(game: Game, settings: Settings) -> Game:
+    """``game`` with settings such as "av.share", which mean what they do in a sweep."""
+    if not game.classes:
+        raise InputError(f"{next(iter(settings))} is a class's setting, but the game has none")
+    changes = {}
+    for key, value in settings.items():
+        name, _, field = key.rpartition(".")
+        changes[name, checks.one_of("class setting", field, checks.keywords(Drivers))] = value
+    return game.replace(classes=changed_classes(game.classes, changes))
 
 
 def _population(learner: Any, others: list[Entrant], share: float) -> Any:
