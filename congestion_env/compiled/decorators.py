@@ -9,11 +9,17 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload, register_jitable
 
 from congestion_env.compiled.cache import enable_cache
+from congestion_env.compiled.pipelines import HelperCompiler, KernelCompiler
 
 # Under NUMBA_DISABLE_JIT=1, rules run in NumPy. Kernels have no Python form, and stay compiled.
 DEBUGGING = bool(numba.config.DISABLE_JIT)
 # Fused multiply-add is the only liberty taken with floating point.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_INLINED = _OPTIONS | {
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": HelperCompiler,
+}
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
@@ -46,21 +52,19 @@ def step_kernel[F: Callable[..., Any]](function: F) -> F:
 
 def inline[F: Callable[..., Any]](function: F) -> F:
     """Compile a helper into each kernel that calls it. From Python it stays plain Python."""
-    return cast(F, register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(F, register_jitable(**_INLINED)(function))
 
 
 def inline_view[F: Callable[..., Any]](function: F) -> F:
     """`inline` for a helper that returns a `view`, which numba allows only with its runtime on."""
-    options = _OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True, "_nrt": True}
-    return cast(F, register_jitable(**options)(function))
+    return cast(F, register_jitable(_nrt=True, **_INLINED)(function))
 
 
 def compiled_as[F: Callable[..., Any]](form: Callable[..., Any]) -> Callable[[F], F]:
     """Have kernels inline ``form`` where they call the decorated function."""
 
     def register(function: F) -> F:
-        options = _OPTIONS | {"forceinline": True}
-        overload(function, jit_options=options, strict=False)(lambda *_: form)
+        overload(function, jit_options=_INLINED, strict=False)(lambda *_: form)
         return function
 
     return register
@@ -68,7 +72,7 @@ def compiled_as[F: Callable[..., Any]](form: Callable[..., Any]) -> Callable[[F]
 
 def _compile[F: Callable[..., Any]](function: F, **changes: Any) -> F:
     options = _OPTIONS | {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True} | changes
-    compiled = _with_jit(numba.njit(**options))(function)
+    compiled = _with_jit(numba.njit(pipeline_class=KernelCompiler, **options))(function)
     compiled.compile = _with_jit(compiled.compile)
     enable_cache(compiled)
     return cast(F, compiled)
