@@ -2,6 +2,10 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 LOWEST := .venv/lowest/bin
+# The workers fill the cores, so each takes one thread. They also start many processes, which
+# should find the source already compiled.
+TESTING := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=
+WORKERS := -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: demo docs test test-browser test-lowest lint
 
@@ -16,7 +20,7 @@ docs: .venv/installed-docs
 	$(BIN)/zensical build --clean --strict
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(TESTING) $(BIN)/pytest $(WORKERS)
 
 test-browser: .venv/installed-browser
 	$(BIN)/pytest tests/browser
@@ -26,7 +30,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear .venv/lowest
 	$(LOWEST)/python -m pip install --quiet uv
 	$(LOWEST)/uv pip install --quiet --python $(LOWEST)/python --resolution lowest-direct --editable '.[rl,torchrl,video,cluster,test]'
-	$(LOWEST)/pytest -n auto --maxprocesses 4
+	$(TESTING) $(LOWEST)/pytest $(WORKERS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

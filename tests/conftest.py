@@ -1,9 +1,21 @@
+import gc
 import os
 import socket
 
 import pytest
 
 import congestion_env as ce
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What collection imports lives to the end, so the garbage collector need never scan it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")

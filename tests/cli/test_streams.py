@@ -34,6 +34,7 @@ FILES = {
     '[[scenarios]]\nlabel = "pigou"\ngame = "pigou"\nplayers = 4',
 }
 PLAY = "pigou --learner my.py:Noisy"
+BOARD = "leaderboard --suite suite.toml --track nonatomic_full --learner my.py:Noisy"
 
 
 def congestion(folder, line, plug_in=NOISY, **streams):
@@ -58,7 +59,7 @@ def closed_pipe():
         (f"run {PLAY}", "figure.png"),
         (f"sweep {PLAY} --vary eta=1,2 --rounds 40", "figure.png"),
         ("study study.toml", "study-*.parquet"),
-        ("leaderboard --suite suite.toml --learner my.py:Noisy", "leaderboard.html"),
+        (BOARD, "leaderboard.html"),
     ],
 )
 def test_files_are_written_though_nobody_reads(tmp_path, closed_pipe, line, last_file):
@@ -82,7 +83,7 @@ def test_a_closed_pipe_is_no_error(tmp_path, closed_pipe, line):
         f"sweep {PLAY} --players 4 --vary eta=1,2 --rounds 40 --jobs 2",
         "study study.toml --check",
         "study study.toml --jobs 2",
-        "leaderboard --suite suite.toml --learner my.py:Noisy",
+        BOARD,
         "train pigou --planner my.py:Noisy --steps 1 --rounds 5",
     ],
 )
