@@ -104,7 +104,8 @@ def _print(board: "Leaderboard") -> None:
 
     click.echo(board.caption)
     width = shutil.get_terminal_size().columns
-    for table in board.tracks:
+    own, common = legends(board.tracks)
+    for table, legend in zip(board.tracks, own, strict=True):
         cells, notes = footnoted(table)
         lines = [[column.title for column in table.columns], *cells]
         # Padded by hand, since a table that is folded to fit would split its numbers.
@@ -121,4 +122,6 @@ def _print(board: "Leaderboard") -> None:
             notes.append(f"Too wide to show, but in --out and --json: {', '.join(lines[0][kept:])}")
         for note in notes:
             click.echo(note)
-    click.echo(f"\n{click.wrap_text(legends(board.tracks), width)}")
+        if legend:
+            click.echo(click.wrap_text(legend, width))
+    click.echo(f"\n{click.wrap_text(common, width)}")

@@ -50,9 +50,11 @@ def introduction(table: Table) -> str:
     return heading.about + f" Budget: {heading.budget}" * bool(heading.budget)
 
 
-def legends(tables: Sequence[Table]) -> str:
-    """What the columns of these tables mean, each said once."""
-    return " ".join(dict.fromkeys(c.legend for each in tables for c in each.columns if c.legend))
+def legends(tables: Sequence[Table]) -> tuple[list[str], str]:
+    """What the columns mean: for each table what is its own, and then what all have in common."""
+    said = [[column.legend for column in each.columns if column.legend] for each in tables]
+    common = [x for first in said[:1] for x in first if all(x in each for each in said)]
+    return [" ".join(x for x in each if x not in common) for each in said], " ".join(common)
 
 
 def to_csv(board: Leaderboard) -> str:
@@ -102,15 +104,15 @@ def markdown_of(caption: str, tables: Sequence[Table]) -> str:
             r"[\\`*\[\]<>|&~$#@]|:(?! )|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text
         )
 
-    parts = [plain(caption)]
-    for table in tables:
+    parts, (own, common) = [plain(caption)], legends(tables)
+    for table, legend in zip(tables, own, strict=True):
         cells, notes = footnoted(table)
         rules = ["---" if each.key in WORDY else "--:" for each in table.columns]
         lines = [[each.title for each in table.columns], rules, *(map(plain, x) for x in cells)]
         parts += [f"### {table.heading.title}", plain(introduction(table))]
         parts += ["\n".join(f"| {' | '.join(line)} |" for line in lines)]
-        parts += ["\n".join(f"- {plain(note)}" for note in notes)] if notes else []
-    return "\n\n".join([*parts, legends(tables)]) + "\n"
+        parts += ["\n".join(f"- {plain(note)}" for note in notes), legend]
+    return "\n\n".join(filter(None, [*parts, "### In every table", common])) + "\n"
 
 
 def to_latex(board: Leaderboard) -> str:

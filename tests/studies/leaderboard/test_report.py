@@ -13,6 +13,7 @@ from congestion_env.studies.leaderboard.placings import placing
 from congestion_env.studies.leaderboard.report import to_html
 from congestion_env.studies.leaderboard.results import Case, Heading, Result
 from congestion_env.studies.leaderboard.table import Table
+from congestion_env.studies.leaderboard.text import markdown_of
 
 NAME = "</script><img src=x>"
 HEADING = Heading("t", "T", "cold", "", "", (Case("a"), Case("b")), "hedge", rounds=(1,))
@@ -70,3 +71,14 @@ def test_the_page_holds_a_name_as_text_and_loads_nothing(suite):
     assert NAME in data["tracks"][0]["drawn"]
     assert "Your entry: &lt;/script&gt;" in page and ">absent<" in page
     assert not re.search(r"<img|<link|<script src|url\(|@import", page)
+
+
+def test_a_definition_stands_with_its_table_unless_every_table_has_it():
+    tables = [
+        Table(dataclasses.replace(HEADING, title=name, score=f"In {name}."), [result("x", 1, 1)])
+        for name in ("hours", "miles")
+    ]
+    _, hours, miles, common = markdown_of("", tables).split("### ")
+    assert ("In hours." in hours, "In miles." in hours) == (True, False)
+    assert ("In hours." in miles, "In miles." in miles) == (False, True)
+    assert ["IQM is" in each for each in (hours, miles, common)] == [False, False, True]
