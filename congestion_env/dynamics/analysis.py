@@ -9,8 +9,9 @@ from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
 from congestion_env.dynamics.entropy import follows_link_costs, resting_shares
 from congestion_env.dynamics.rest import Rest, check_constant, find_rest
-from congestion_env.dynamics.round_map import Systems, systems_of
-from congestion_env.engine.config import RunConfig, seeds_of
+from congestion_env.dynamics.round_map import Systems
+from congestion_env.engine.config import Copies, RunConfig, seeds_of
+from congestion_env.engine.system import System
 from congestion_env.engine.timeline import Timeline
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
@@ -40,17 +41,27 @@ class Analysis:
         given = usual if tolerance is None else tolerance
         self.tolerance = max(checks.number("tolerance", given, positive=True, below=1), 1e-9)
         self._timeline = Timeline(self.game, self._config.scenario)
-        self._groups, self._learners = (
-            groups_of(learner, self.game),
-            tuned_learners(learner, self.game),
-        )
+        self._groups = groups_of(learner, self.game)
+        self._learners = tuned_learners(learner, self.game)
         self._follows: bool | None = None
         self._near: dict[Timeline, Floats | None] = {}
 
     def systems(self, timeline: Timeline | None = None, learners: Any = None) -> Systems:
         """What makes its systems, or those with another timeline or other learners."""
-        parts = self._config, self._seeds, learners or self._learners, self._groups
-        return systems_of(timeline or self._timeline, *parts)
+        played, copies = (
+            timeline or self._timeline,
+            Copies(self._seeds, [learners or self._learners]),
+        )
+        if played.game.atomic or not played.steady:
+            raise InputError("this needs a non-atomic game whose conditions never change")
+
+        def system(horizon: int = 1, **changes: Any) -> System:
+            made = System(played, self._config.replace(**changes), copies, horizon, self._groups)
+            if not made.deterministic:
+                raise InputError("play with noise, or with random numbers, has no derivative")
+            return made
+
+        return system
 
     def rest(
         self,

@@ -10,9 +10,7 @@ from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
 from congestion_env.dynamics.linearisation import Linearisation
 from congestion_env.dynamics.round_map import RoundMap, Systems
-from congestion_env.engine.metrics.verdict import ASTRAY
 from congestion_env.engine.stages import Stage, kernel_step
-from congestion_env.engine.system import System
 
 _STRETCH = 64
 _FIRST_DAMPING = 2.0**-12
@@ -112,23 +110,14 @@ def find_rest(
                 break
             smooth = prompt.is_smooth(here, 1, 10 * still / max(1.0, stiffness))  # past any error
             prompt.step(here, 1)
-            if _in_a_lull(system):
+            # The loads may be still only while a share that collapsed climbs back.
+            if system.loading.astray()[0] and system.loading.lulls()[0]:
                 break
             return Rest(linearisation, strain, error, system.loading.traffic.loads.copy(), smooth)
         if played >= budget:
             break
         state[:] = kept
     raise ConvergenceError(f"{prompt.name} does not come to rest, so it has no limit to find")
-
-
-def _in_a_lull(system: System) -> bool:
-    """Whether the loads are still only while a share that collapsed climbs back.
-
-    A day has no potential, so even damped play can spiral away from equilibrium into ever longer
-    lulls.
-    """
-    loading = system.loading
-    return bool(system.timeline.game.day and loading.lulls()[0] and loading.nash_gaps()[0] > ASTRAY)
 
 
 def _movement(rounds: RoundMap, here: Floats, count: int) -> float:

@@ -1,17 +1,15 @@
 """A round as a map on one vector, and its derivative by central differences."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import NoReturn
 
 import numpy as np
 
-from congestion_env.arrays import Floats, Ints, Keys
+from congestion_env.arrays import Floats, Ints
 from congestion_env.checks import InputError
 from congestion_env.dynamics.units import feedback_units, state_units
-from congestion_env.engine.config import Copies, RunConfig
 from congestion_env.engine.nudge import new_nudge
 from congestion_env.engine.system import System
-from congestion_env.engine.timeline import Timeline
 from congestion_env.learning.scales import cost_scale
 from congestion_env.learning.shifts import SHIFT
 
@@ -22,28 +20,6 @@ _FARTHEST = 1e10  # where rounding is 0.2% of the longest step
 _PLAYED = 400  # rounds, in which a rate 3% over the limit multiplies a swing by billions
 # Slopes either side may be this far from their mean, whose limit is then off by its square.
 _KINK, _POWER_STEPS = 0.1, 6
-
-
-def systems_of(
-    timeline: Timeline,
-    config: RunConfig,
-    seeds: Keys,
-    learners: Mapping[str, Any],
-    groups: Ints | None,
-) -> Systems:
-    """Those of a run that has a derivative."""
-    if timeline.game.atomic or not timeline.steady:
-        raise InputError("this needs a non-atomic game whose conditions never change")
-
-    def system(horizon: int = 1, **changes: Any) -> System:
-        made = System(
-            timeline, config.replace(**changes), Copies(seeds, [learners]), horizon, groups
-        )
-        if not made.deterministic:
-            raise InputError("play with noise, or with random numbers, has no derivative")
-        return made
-
-    return system
 
 
 class RoundMap:
@@ -84,7 +60,7 @@ class RoundMap:
 
     def step(self, vector: Floats, round: int) -> Floats:
         """The vector after a round. `loads` are then that round's."""
-        learned, held = np.split(vector, [self._live.size])
+        learned, held = vector[: self._live.size], vector[self._live.size :]
         self._state[self._live] = learned * self._units
         if self.delay:
             self._waiting[:, self._held] = (
@@ -174,9 +150,9 @@ class RoundMap:
         return change
 
 
-def farthest(vector: Floats) -> float:
-    """Its largest finite size, which must leave room for a small disturbance."""
-    far = float(np.abs(vector).max(initial=0.0, where=np.isfinite(vector)))
+def checked_size(vector: Floats, weights: Floats | float = 1.0) -> float:
+    """Its largest finite entry times a weight, if that leaves room for a small disturbance."""
+    far = float((np.where(np.isfinite(vector), np.abs(vector), 0.0) * weights).max(initial=0.0))
     if far > _FARTHEST:
         raise InputError(
             f"the rule's state has grown to {far:.0e}, where rounding hides a small disturbance: "
@@ -192,7 +168,7 @@ def _length(at: Floats, change: Floats) -> float:
     """
     sizes = np.abs(change)
     largest = sizes.max() or 1.0
-    far = farthest(np.where(np.isfinite(at), at, 0.0) * (sizes / largest))
+    far = checked_size(at, sizes / largest)
     return float(min(_LEAST_STEP * np.sqrt(1 + far), _MOST_STEP) / largest)
 
 

@@ -16,7 +16,7 @@ from congestion_env.dynamics.linearisation import (
     sightings,
 )
 from congestion_env.dynamics.modes import MAX_COUNT
-from congestion_env.dynamics.round_map import RoundMap, farthest
+from congestion_env.dynamics.round_map import RoundMap, checked_size
 from congestion_env.engine.config import RunConfig
 from congestion_env.engine.metrics.plan import checked_plan
 from congestion_env.engine.simulation import Simulation
@@ -98,7 +98,7 @@ def _lively(play: RoundMap, end: int) -> Floats | None:
     orbit = [play.read(first)]
     for round in range(first, first + window + play.delay):
         orbit.append(play.step(orbit[-1], round))
-    farthest(orbit[-1])
+    checked_size(orbit[-1])  # or rounding would hide every direction
     basis, weights, random = Basis(orbit[0].size), load_weights(play), np.random.default_rng(0)
     for round, here in enumerate(orbit, first):
         known = -1

@@ -24,8 +24,8 @@ def state_units(population: Population, cost: float) -> Floats:
     low, high = np.sort(np.log2([1, cost]))
     if high - low <= _NEAR:
         return units
-    for batch, (learner,), shape in zip(
-        layout.batches, population.seats, population.shapes, strict=True
+    for batch, learner, shape in zip(
+        layout.batches, population.learners, population.shapes, strict=True
     ):
         rows = population.rows[batch.blocks[0]]
         state = layout.read(population.state, population.starts, batch, rows)
@@ -55,8 +55,7 @@ def _per_log_share(learner: Any, state: Floats, cost: float) -> Floats:
 
     def after(sizes: Floats) -> tuple[Floats, Floats]:
         own, costs = copy.deepcopy(learner), _SMALL * cost * sizes[:, None] * np.ones(agents)
-        told = shares, np.zeros(0, np.int64), (shares * costs).sum(axis=0), costs, costs[:0]
-        moved = np.array(own.update(state.copy(), Feedback(0, *told, np.zeros(agents, np.uint64))))
+        moved = np.array(own.update(state.copy(), Feedback.trial(0, shares, costs)))
         return moved, np.log(normalised(own.strategy(moved.copy())))
 
     trials = np.random.default_rng(0).uniform(2, 4, (_TRIALS, routes))

@@ -71,14 +71,6 @@ def new_agent_arrays(
     )
 
 
-class Heard(NamedTuple):
-    """Where feedback is read from. Without noise or delay, these are the agents' own arrays."""
-
-    shares: Floats
-    route: Ints
-    paid: Floats
-
-
 @inline
 def width(copies: int | None) -> int:
     """The number of copies."""
@@ -133,10 +125,8 @@ def column_dot(one: Floats, other: Floats, row: Floats) -> None:
         row[column] = one[0, column] * other[0, column]
     fours = 1 + (len(one) - 1) // 4 * 4
     for route in range(1, fours, 4):  # in the same order, but with fewer stores
-        a, b = (
-            view(one, opaque(route * row.size), (4, row.size)),
-            view(other, opaque(route * row.size), (4, row.size)),
-        )
+        a = view(one, opaque(route * row.size), (4, row.size))
+        b = view(other, opaque(route * row.size), (4, row.size))
         for column in range(row.size):
             total = row[column]
             for step in range(4):

@@ -56,7 +56,7 @@ class NumPyBatch:
     """A batch's learner, with views of its block.
 
     Args:
-        seat: A list that holds the learner, which a reset replaces.
+        learner: Gives the learner, which a reset replaces.
         delay: How many rounds late feedback is.
         told: Views of the feedback, whose round is yet to be filled in.
         offered: Which routes are open, if some are closed at times.
@@ -64,31 +64,31 @@ class NumPyBatch:
 
     def __init__(
         self,
-        seat: list[Any],
+        learner: Callable[[], Any],
         state: Floats,
         weights: Floats,
         delay: int,
         told: Feedback,
         offered: Bools | None,
     ) -> None:
-        self._seat, self._state, self._weights = seat, state, weights
+        self._learner, self._state, self._weights = learner, state, weights
         self._delay, self._told, self._offered = delay, told, offered
 
     def choose(self, round: int) -> None:
         """Write the learner's weights."""
-        if self._delay and isinstance(self._seat[0], Rule):  # its update knew only an older round
-            self._seat[0].supply(self._state, self._told.keys, round)
+        if self._delay and isinstance(rule := self._learner(), Rule):
+            # Its update knew only an older round.
+            rule.supply(self._state, self._told.keys, round)
         self._write(self._weights, "strategy", round)
 
     def learn(self, round: int) -> None:
         """Replace its state, once feedback has begun to arrive."""
         if round >= self._delay:
-            self._write(
-                self._state, "update", round, Feedback(round - self._delay, *self._told[1:])
-            )
+            told = Feedback(round - self._delay, *self._told[1:])
+            self._write(self._state, "update", round, told)
 
     def _write(self, target: Floats, method: str, round: int, *given: Feedback) -> None:
-        learner = self._seat[0]
+        learner = self._learner()
         try:
             if self._offered is None:
                 result = getattr(learner, method)(self._state, *given)

@@ -214,10 +214,8 @@ def _stretch(parts: InForce, link: int, schedule: int) -> float:
 def empty_link(parts: InForce, link: int, copy: int) -> tuple[float, float, float]:
     """A link's cost when it is empty, its toll then, and the factor on its capacity."""
     copies = parts.demand.size
-    paid, real = (
-        parts.paid.live.quartic[0, link * copies + copy],
-        parts.real.live.quartic[0, link * copies + copy],
-    )
+    paid = parts.paid.live.quartic[0, link * copies + copy]
+    real = parts.real.live.quartic[0, link * copies + copy]
     return real, paid - real, _stretch(parts, link, copy // (copies // parts.phases.shape[1]))
 
 

@@ -15,7 +15,7 @@ from congestion_env.compiled.expressions import ROUND, ROUTE, Expr, given, share
 from congestion_env.compiled.formula_kernel import Formula, Place
 from congestion_env.compiled.pointers import view
 from congestion_env.compiled.random import ROUTE as ROUTE_DRAW
-from congestion_env.engine.agents import AgentArrays, Heard, width
+from congestion_env.engine.agents import AgentArrays, width
 from congestion_env.engine.callback import NumPyBatch, python_call
 from congestion_env.engine.formulas import SHARES, agent_places, block_sizes
 from congestion_env.engine.layout import Batch
@@ -39,7 +39,7 @@ class LearnerSteps:
         self,
         population: Population,
         agents: AgentArrays,
-        heard: Heard,
+        heard: AgentArrays,
         delay: int,
         uses: list[Bools],
         more: Mapping[Hashable, Place] | None = None,
@@ -147,7 +147,7 @@ class LearnerSteps:
             self._uses[index][:],
         )
         return NumPyBatch(
-            population.seats[index],
+            lambda: population.learners[index],
             _view(population.state, population.starts[batch.blocks[0]], population.shapes[index]),
             _view(agents.shares, entry, (routes, columns)),
             self._delay,

@@ -12,14 +12,14 @@ from congestion_env.arrays import Floats, Ints, Keys, aligned_zeros
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
 from congestion_env.compiled.expressions import ROUTE, dot, given
-from congestion_env.compiled.random import NUDGE, agent_keys, draws
-from congestion_env.engine.agents import AgentArrays, Heard
-from congestion_env.engine.formulas import agent_formula
+from congestion_env.compiled.random import NUDGE, draws
+from congestion_env.engine.agents import AgentArrays
+from congestion_env.engine.formulas import PAID, SHARES, agent_formula
 from congestion_env.engine.stages import Stage, Step, kernel_step
-from congestion_env.learning.tracing import COSTS, PAID, SHARES
+from congestion_env.learning.tracing import COSTS
 
 _ADDED = given("added", ROUTE)
-_NUDGED: Any = {"costs": COSTS + _ADDED, "told paid": PAID + dot(_ADDED, SHARES)}
+_NUDGED: Any = {"costs": COSTS + _ADDED, "paid": PAID + dot(_ADDED, SHARES)}
 
 
 class Nudge(NamedTuple):
@@ -31,11 +31,9 @@ class Nudge(NamedTuple):
     added: Floats  # likewise: those of this round
     passed: Ints  # [1]: how many of the rounds have come
 
-    def steps(self, agents: AgentArrays, heard: Heard, blocks: Ints) -> list[Step]:
+    def steps(self, heard: AgentArrays, blocks: Ints) -> list[Step]:
         """Those that nudge the learners of these blocks."""
-        entries, columns = agents.blocks["entry"], agents.blocks["column"]
-        own: Any = {"added": (self.added, entries), "told shares": (heard.shares, entries)}
-        formula = agent_formula(agents, _NUDGED, own | {"told paid": (heard.paid, columns)})
+        formula = agent_formula(heard, _NUDGED, {"added": (self.added, heard.blocks["entry"])})
         return [kernel_step(Stage.BEGIN, _set_added, self), Step(Stage.HEAR, formula, blocks)]
 
     def restart(self, amounts: Floats) -> None:
@@ -43,9 +41,9 @@ class Nudge(NamedTuple):
         self.amounts[:], self.added[:], self.passed[:] = amounts, 0.0, 0
 
 
-def link_errors(seeds: Keys, links: int) -> Floats:
-    """An error from -1 to 1 for each link, [link, copy]."""
-    return 2 * draws(agent_keys(seeds, 1)[0], links, 0, NUDGE) - 1
+def link_errors(keys: Keys, links: int) -> Floats:
+    """An error from -1 to 1 for each link, [link, copy], from a key for each copy."""
+    return 2 * draws(keys, links, 0, NUDGE) - 1
 
 
 def new_nudge(rounds: Ints, signs: Floats, amounts: Floats) -> Nudge:

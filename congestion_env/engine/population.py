@@ -27,19 +27,20 @@ class Population:
     Attributes:
         state: A packed array of [row, column].
         shapes: Each batch's part of it, as its learner sees it.
-        seats: For each batch, a list that holds its own copy of its learner.
+        learners: Each batch's own copy of its learner.
         read_game: Whether a learner read `Setting.game`.
     """
 
     def __init__(self, groups: Sequence[Group], layout: Layout, settings: Settings) -> None:
         self.groups, self.layout = list(groups), layout
-        self.seats: list[list[Any]] = [[None] for _ in layout.batches]
+        self.learners: list[Any] = [None] * len(layout.batches)
         states = self._first_states(settings)
         self.shapes = [state.shape for state in states]
         self.rows = np.array([math.prod(shape[:-1]) for shape in self.shapes])[layout.batch]
         self.starts = layout.starts(self.rows)
         self.state = aligned_zeros(self.starts[-1])
         self._fill(states)
+        self._fields = [self._starts_of(group) if group.formulas else {} for group in groups]
 
     def reset(self, settings: Settings) -> None:
         """Have every learner start afresh."""
@@ -55,8 +56,13 @@ class Population:
 
     def field_starts(self, group: int) -> dict[str, Ints]:
         """Where each field of a group's rule starts in `state`, for each of its blocks."""
-        rows = rows_of(self.groups[group].learner.State, self.layout.routes)
-        return {k: self.starts[:-1] + first * self.layout.columns for k, (first, _) in rows.items()}
+        return self._fields[group]
+
+    def constants(self) -> list[Any]:
+        """What a copy of this population can share with it. A compiled rule never changes."""
+        batches = zip(self.learners, self.layout.batches, strict=True)
+        rules = [each for each, batch in batches if self.groups[batch.group].formulas]
+        return [*rules, self.groups, self.shapes, self.rows, self.starts, self._fields]
 
     def memory(self, cost: float, atomic: bool) -> Ints:
         """The stretches of `state` that learning changes, each (start, size, block, freedom).
@@ -76,7 +82,7 @@ class Population:
     def admit(self, offered: Bools, entering: Bools, keys: Keys, round: int) -> None:
         """Give routes that open their part of each rule's state. The arrays are packed."""
         layout = self.layout
-        for batch, (learner,) in zip(layout.batches, self.seats, strict=True):
+        for batch, learner in zip(layout.batches, self.learners, strict=True):
             old, new = (
                 layout.read(each, layout.entry_starts, batch, batch.routes)
                 for each in (offered, entering)
@@ -88,10 +94,14 @@ class Population:
                     after = learner.admit(unpacked(learner.State, before), new)
                 layout.write(self.state, self.starts, batch, packed(after, *new.shape))
 
+    def _starts_of(self, group: Group) -> dict[str, Ints]:
+        rows = rows_of(group.learner.State, self.layout.routes)
+        return {k: self.starts[:-1] + first * self.layout.columns for k, (first, _) in rows.items()}
+
     def _changing_rows(
         self, index: int, batch: Batch, cost: float, atomic: bool
     ) -> list[tuple[int, int, int]]:
-        (learner,), group = self.seats[index], self.groups[batch.group]
+        learner, group = self.learners[index], self.groups[batch.group]
         total, freedom = self.rows[batch.blocks[0]], NEITHER
         if not (group.by_link or (is_built_in(learner) and group.formulas)):
             state = self.layout.read(self.state, self.starts, batch, total)
@@ -100,25 +110,20 @@ class Population:
             )
         if formulas := group.formulas:
             rows = rows_of(learner.State, batch.routes)
-            return [
-                (
-                    *rows[name],
-                    SHIFT if name in formulas.settled else NEITHER if rows[name][0] else freedom,
-                )
-                for name in formulas.stepped or list(rows)[:1]
-            ]
+            free = {next(iter(rows)): freedom} | dict.fromkeys(formulas.settled, SHIFT)
+            return [(*rows[k], free.get(k, NEITHER)) for k in formulas.stepped or list(rows)[:1]]
         lead = batch.routes * (freedom != NEITHER)
         return [each for each in ((0, lead, freedom), (lead, total - lead, NEITHER)) if each[1]]
 
     def _first_states(self, settings: Settings) -> list[Floats]:
         states, self.read_game = [], False
-        for batch, seat in zip(self.layout.batches, self.seats, strict=True):
+        for index, batch in enumerate(self.layout.batches):
             group, columns = self.groups[batch.group], batch.agents.size * self.layout.copies
             if group.learner is None:
                 states.append(np.empty((0, columns)))
                 continue
             setting, offered = settings(batch)
-            seat[0] = learner = group.learner_for(batch.agents, self.layout.copies)
+            self.learners[index] = learner = group.learner_for(batch.agents, self.layout.copies)
             with primitives.among(offered):
                 states.append(_checked(np.asarray(learner.init(setting)), group, batch, columns))
             self.read_game |= "game" in vars(setting)
@@ -127,9 +132,8 @@ class Population:
     def _fill(self, states: list[Floats]) -> None:
         for batch, state in zip(self.layout.batches, states, strict=True):
             if state.size:
-                self.layout.write(
-                    self.state, self.starts, batch, state.reshape(-1, state.shape[-1])
-                )
+                rows = state.reshape(-1, state.shape[-1])
+                self.layout.write(self.state, self.starts, batch, rows)
 
 
 def _checked(state: Floats, group: Group, batch: Batch, columns: int) -> Floats:

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints, aligned_zeros
+from congestion_env.arrays import Floats, Ints, aligned
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
 from congestion_env.compiled.pointers import view
 from congestion_env.compiled.random import NOISE, bell
 from congestion_env.engine.agents import (
     AgentArrays,
-    Heard,
     block_at,
     by_column,
     by_route,
@@ -26,7 +25,7 @@ from congestion_env.engine.stages import Stage, Step, kernel_step
 class Relay(NamedTuple):
     """The feedback that has arrived, and that which has not yet."""
 
-    heard: Heard
+    heard: AgentArrays  # with shares, routes and payments of its own
     noise: float  # the standard deviation
     first: Ints  # [block]: where its part of a round's slot starts
     sizes: Ints  # [block]: and how long it is
@@ -50,8 +49,8 @@ def new_relay(agents: AgentArrays, layout: Layout, noise: float, delay: int) -> 
     rows = 1 + layout.routes + agents.blocks["costs"] + agents.blocks["links"]
     starts = layout.starts(rows)
     checks.count("delay × agents × routes", delay * int(starts[-1]), least=0, most=MAX_ENTRIES)
-    own = agents.shares, agents.route, agents.paid
-    heard = Heard(*(aligned_zeros(each.size, each.dtype) for each in own))
+    own: Any = {name: aligned(getattr(agents, name)) for name in ("shares", "route", "paid")}
+    heard = agents._replace(**own)
     held = np.zeros((delay, starts[-1])), np.zeros((delay, agents.route.size), np.int64)
     return Relay(heard, noise, starts, rows * layout.columns, *held)
 

@@ -91,20 +91,26 @@ class Simulation(Programmed):
         if self.steering:
             self.steering.look_ahead()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in super().__getstate__().items() if k != "_following"}
+
     def _open_routes(self) -> None:
-        if self.system.open_routes() and (self.system.loading.by_link or self.meter.following()):
-            self.meter.open_routes()
-            for name in ("_measured", "_unmeasured"):
+        if self.system.open_routes() and (self.system.loading.by_link or self._following):
+            for name in ("_following", "_measured", "_unmeasured"):
                 vars(self).pop(name, None)
 
     @cached_property
+    def _following(self) -> list[Step]:
+        return self.meter.following()
+
+    @cached_property
     def _measured(self) -> Program:
-        steps = [*self.meter.following(), *self.meter.reading()]
+        steps = [*self._following, *self.meter.reading()]
         return self._program(steps, self.meter.needs_all_costs, self.meter.needs_costs)
 
     @cached_property
     def _unmeasured(self) -> Program:
-        return self._program(self.meter.following(), False, False)
+        return self._program(self._following, False, False)
 
     def _program(self, steps: Iterable[Step], in_full: bool, priced: bool) -> Program:
         if not (steering := self.steering):

@@ -72,7 +72,6 @@ def program_of(steps: Iterable[Step], blocks: int) -> Program:
         formula_call(parts, index == last) if isinstance(parts[0], Formula) else parts[0]
         for index, (*_, parts) in enumerate(runs)
     ]
-    sizes, block = [len(run[1]) for run in runs], np.array([b for run in runs for b in run[1]])
-    passes, source = np.array([(run[0], n) for n, run in enumerate(runs)]).repeat(sizes, axis=0).T
-    order = np.lexsort((block, passes))
-    return Program(calls, source[order], block[order])
+    rows = sorted((run[0], block, source) for source, run in enumerate(runs) for block in run[1])
+    _, chosen_blocks, sources = np.array(rows).T
+    return Program(calls, sources, chosen_blocks)

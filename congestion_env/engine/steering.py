@@ -16,7 +16,6 @@ from congestion_env.compiled.pointers import view
 from congestion_env.compiled.program import Programmed
 from congestion_env.engine.agents import (
     AgentArrays,
-    Heard,
     block_at,
     by_column,
     by_route,
@@ -136,7 +135,7 @@ class Steering(Programmed):
             contents: Any = system.agents, loading.bills
             steps.append(kernel_step(Stage.TELL, _tell_bills, contents, self._blocks))
         if not self.tabled:
-            contents = system.agents, system.heard, self.reports, system.first + system.config.delay
+            contents = system.heard, self.reports, system.first + system.config.delay
             steps.append(kernel_step(Stage.HEAR, _report, contents, self._blocks))
         if self._added.size:
             steps += self._loading.contributing(self._added, self._blocks)
@@ -261,13 +260,11 @@ def _tell_bills(bundle: Bundle[tuple[AgentArrays, Floats]], round: int, index: i
 
 
 @step_kernel
-def _report(
-    bundle: Bundle[tuple[AgentArrays, Heard, Reports, int]], round: int, index: int
-) -> None:
-    agents, heard, reports, first_informed = bundle.contents
-    block, told, informed = block_at(agents, index), agents.blocks[index], round >= first_informed
+def _report(bundle: Bundle[tuple[AgentArrays, Reports, int]], round: int, index: int) -> None:
+    heard, reports, first_informed = bundle.contents
+    block, told, informed = block_at(heard, index), heard.blocks[index], round >= first_informed
     rows = told.links + told.costs
-    costs = rows_of(agents.link_costs if told.links else agents.costs, rows, block)
+    costs = rows_of(heard.link_costs if told.links else heard.costs, rows, block)
     shares, taken = by_route(heard.shares, block), by_column(heard.route, block)
     for route in range(block.routes):
         played = by_column(reports.played[route], block)

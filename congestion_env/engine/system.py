@@ -13,7 +13,7 @@ from congestion_env.checks import InputError
 from congestion_env.compiled.formula_kernel import Place
 from congestion_env.compiled.program import Program
 from congestion_env.compiled.random import agent_keys
-from congestion_env.engine.agents import Heard
+from congestion_env.engine.agents import AgentArrays
 from congestion_env.engine.config import Copies, RunConfig
 from congestion_env.engine.groups import Group
 from congestion_env.engine.layout import Batch
@@ -70,14 +70,11 @@ class System:
         self.loading = loading = kind(timeline, self.schedules, copies, groups, models, whole)
         self.layout, self.agents = loading.layout, loading.agents
         given = copies.starts or [config.start]
-        distinct = {id(start): start for start in given}
-        self._starts = [kind.checked_start(timeline, start) for start in distinct.values()]
-        order = {key: index for index, key in enumerate(distinct)}
-        self._start_of = np.full(self.seeds.size, [order[id(start)] for start in given])
-        relayed = config.noise or config.delay
-        self.relay = (
-            new_relay(self.agents, self.layout, config.noise, config.delay) if relayed else None
-        )
+        # Each distinct start, with the copies that have it.
+        marks, distinct = np.full(self.seeds.size, [*map(id, given)]), {id(s): s for s in given}
+        self._starts = [(kind.checked_start(timeline, s), marks == k) for k, s in distinct.items()]
+        noise, delay = config.noise, config.delay
+        self.relay = new_relay(self.agents, self.layout, noise, delay) if noise or delay else None
         self.nudge: Nudge | None = None
         self._kept: list[NDArray[Any]] = []
         self._begin(horizon)
@@ -86,10 +83,9 @@ class System:
         self.population = Population(members, self.layout, self._setting)
 
     @property
-    def heard(self) -> Heard:
-        """Where learners read what they played and paid."""
-        agents = self.agents
-        return self.relay.heard if self.relay else Heard(agents.shares, agents.route, agents.paid)
+    def heard(self) -> AgentArrays:
+        """Where learners read their feedback."""
+        return self.relay.heard if self.relay else self.agents
 
     @property
     def averaged(self) -> bool:
@@ -130,7 +126,7 @@ class System:
         if self.nudge:
             learning = [group.learner is not None for group in self.population.groups]
             blocks = np.flatnonzero(np.take(learning, self.layout.group))
-            yield from self.nudge.steps(self.agents, self.heard, blocks)
+            yield from self.nudge.steps(self.heard, blocks)
 
     def program(
         self,
@@ -190,12 +186,12 @@ class System:
         """Go back to the learners' state in the system that this is a fork of."""
         for own, first in zip(self.memories(), origin.memories(), strict=True):
             own[:] = first
-        for seat, (learner,) in zip(self.population.seats, origin.population.seats, strict=True):
-            seat[0] = copy.deepcopy(learner, self._constants())
+        self.population.learners[:] = copy.deepcopy(origin.population.learners, self._constants())
 
     def nudge_of(self, rounds: Ints, signs: Floats, sizes: Floats) -> Nudge:
         """A nudge in these rounds, by up to each copy's size on each link."""
-        errors = sizes * link_errors(self.seeds, self.timeline.game.links)
+        keys = self.agents.keys[self.layout.places[0] :][: self.layout.copies]  # the first agent's
+        errors = sizes * link_errors(keys, self.timeline.game.links)
         return new_nudge(rounds, signs, self.loading.along_options(errors))
 
     def _carried(self) -> list[NDArray[Any]]:
@@ -204,20 +200,10 @@ class System:
 
     def _constants(self) -> dict[int, Any]:
         """What a fork shares, as `copy.deepcopy` takes it."""
-        timeline, population = self.timeline, self.population
-        groups = [population.groups[batch.group] for batch in self.layout.batches]
-        shared = [
-            *self.timelines,
-            timeline.game,
-            timeline.loaded,
-            self.layout,
-            self.config,
-            self.learners,
-        ]
-        shared += [
-            seat[0] for seat, group in zip(population.seats, groups, strict=True) if group.formulas
-        ]
-        return {id(each): each for each in (*shared, *population.groups, *self.loading.constants())}
+        population, timeline = self.population, self.timeline
+        shared = [*self.timelines, timeline.game, timeline.loaded, self.layout, self.config]
+        shared += [self.learners, self._starts, *population.constants(), *self.loading.constants()]
+        return {id(each): each for each in shared}
 
     def _group(self, number: int, name: str, copies: Copies, kind: Any) -> Group:
         timeline, learners = self.timeline, [each[name] for each in copies.learners]
@@ -245,10 +231,10 @@ class System:
         self.agents.keys[:] = self.layout.pack_row(agent_keys(self.seeds, self.layout.size))
         self._offer(max(0, self.first - 1))
         if self.averaged and self.schedules.changes.size:
-            chosen = np.array(
-                [not isinstance(s, str | None) or s == "uniform" for s in self._starts]
-            )
-            sizes = np.where(chosen[self._start_of], _FAINT, PERTURBATION)
+            chosen = [
+                own for s, own in self._starts if not isinstance(s, str | None) or s == "uniform"
+            ]
+            sizes = np.where(np.any(chosen, axis=0), _FAINT, PERTURBATION)
             rounds = self.schedules.changes + self.config.delay
             fresh = self.nudge_of(rounds, self.schedules.alternation(), sizes * self._link_cost)
             self.nudge = self.nudge or fresh
@@ -275,16 +261,15 @@ class System:
         offered = None
         if agents.open.size:
             offered = layout.read(agents.open, layout.entry_starts, batch, batch.routes)
-        shares = start_shares(self._starts[0], positions, keys, batch.routes, offered)
-        for index, start in enumerate(self._starts[1:], 1):
-            own = np.tile(self._start_of == index, batch.agents.size)
+        shares = start_shares(self._starts[0][0], positions, keys, batch.routes, offered)
+        for start, copies in self._starts[1:]:
+            own = np.tile(copies, batch.agents.size)
             mask = None if offered is None else offered[:, own].copy()
             shares[:, own] = start_shares(start, positions[own], keys[own], batch.routes, mask)
+        learner = list(self.learners.values())[batch.group]
         if self.loading.by_link:  # uniform play over routes is a weight of 1 on every link
             shares *= batch.routes
-        elif offered is not None and not isinstance(
-            list(self.learners.values())[batch.group], Rule
-        ):
+        elif offered is not None and not isinstance(learner, Rule):
             shares /= shares.sum(axis=0)
         pairs = self.loading.pairs[positions]
         return Setting(self.timeline, positions, pairs, shares, self._horizon, keys), offered

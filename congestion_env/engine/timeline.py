@@ -41,11 +41,9 @@ class Timeline(Schedule):
         checked: bool = True,
     ) -> None:
         super().__init__(game, scenario, first)
-        self.loaded, self._real, self._variant = (
-            loaded or game,
-            self.tracks[:3],
-            partial(variant_of, game),
-        )
+        self.loaded = loaded or game
+        self._real = self.tracks[:3]
+        self._variant = partial(variant_of, game)
         if routes:
             self.routes = routes
         self._least: Floats = np.empty((0, 4))  # the `optima` of the phases so far
@@ -60,7 +58,8 @@ class Timeline(Schedule):
 
     @cached_property
     def _starts(self) -> Ints:
-        return np.unique(np.concatenate([each.starts for each in self._real]))
+        """The first round of each phase of the untolled game."""
+        return np.concatenate([[0], changes_in(*self._real)])
 
     @cached_property
     def routes(self) -> RouteSet:
@@ -68,10 +67,6 @@ class Timeline(Schedule):
         if self.static or self.game.routes != "auto":
             return route_set(self.game)
         return routes_opening(self.game, self.milestones)
-
-    @cached_property
-    def _real_changes(self) -> Ints:
-        return changes_in(*self._real)
 
     @cached_property
     def milestones(self) -> list[tuple[int, Game]]:
@@ -100,21 +95,20 @@ class Timeline(Schedule):
     @cached_property
     def local_links(self) -> LocalLinks:
         """Each pair's numbering of the lanes of its routes; in a day, of their legs by slot."""
-        return (
-            local_legs(self.routes, self.game.links)
-            if self.game.day
-            else local_links(self.routes.lanes)
-        )
+        if self.game.day:
+            return local_legs(self.routes, self.game.links)
+        return local_links(self.routes.lanes)
 
     def game_during(self, first: int, stop: int) -> Game | None:
         """The untolled game from round ``first`` up to ``stop``; None if it changes there."""
-        phase, last = self._real_changes.searchsorted([first, stop - 1], side="right").tolist()
-        if phase == last and phase not in self._games:
-            demand, capacity, extra = (_value(each, first) for each in self._real)
-            self._games[phase] = (
-                self.game if self.static else self._variant(demand, capacity, extra)
-            )
-        return self._games[phase] if phase == last else None
+        if self.static:
+            return self.game
+        phase, last = self._starts.searchsorted([first, stop - 1], side="right").tolist()
+        if phase != last:
+            return None
+        if phase not in self._games:
+            self._games[phase] = self._variant(*(_value(each, first) for each in self._real))
+        return self._games[phase]
 
     def as_played(self, round: int) -> Game:
         """The game in a round, as its tolls make agents see it."""
@@ -151,7 +145,7 @@ class Timeline(Schedule):
 
     def equilibrium_cost(self, first: int, stop: int) -> float | None:
         """What a unit of demand pays if each of these rounds is at its own equilibrium."""
-        starts = np.union1d(self._starts, self.tolls.starts)
+        starts = np.append(0, self.changes)
         lengths, paid = np.diff(np.clip(starts, first, stop), append=stop), 0.0
         for start, length in zip(starts[lengths > 0], lengths[lengths > 0], strict=True):
             if (cost := cost_at_equilibrium(self.as_played(start))) is None:
@@ -160,16 +154,13 @@ class Timeline(Schedule):
         return float(paid / np.sum(self.demand_factors(first, stop) * self.game.demand)) or None
 
     def _solve_up_to(self, phases: int) -> None:
-        blocks = []
         for first in range(len(self._least), phases, _PHASES_AT_ONCE):
             if self._starts.size == 1:
-                blocks.append(np.array([optimum_of(self.game_during(0, 1) or self.game)], float))
+                self._least = np.array([optimum_of(self.game_during(0, 1) or self.game)], float)
             else:
                 rounds = self._starts[first : first + _PHASES_AT_ONCE]
-                conditions = (_value(each, rounds) for each in self._real)
-                blocks.append(optima(self.game, self._variant, *conditions))
-        if blocks:
-            self._least = np.vstack([self._least, *blocks])
+                found = optima(self.game, self._variant, *(_value(t, rounds) for t in self._real))
+                self._least = np.vstack([self._least, found])
 
 
 def refuse_closure(game: Game, closed: Bools, round: int, pair: int) -> NoReturn:

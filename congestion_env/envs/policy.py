@@ -11,7 +11,7 @@ from congestion_env.checks import InputError
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
 from congestion_env.compiled.program import Program, Programmed
-from congestion_env.engine.agents import AgentArrays, Heard, block_at, by_column, rows_of
+from congestion_env.engine.agents import AgentArrays, block_at, by_column, rows_of
 from congestion_env.engine.config import Copies, seeds_of
 from congestion_env.engine.stages import Stage, kernel_step, program_of
 from congestion_env.engine.system import System
@@ -147,7 +147,7 @@ def play(env: Any, learner: Any, seed: int = 0, start: Any = None) -> None:
 
 @step_kernel
 def hear(
-    bundle: Bundle[tuple[AgentArrays, Heard, Ints, Floats, int]], round: int, index: int
+    bundle: Bundle[tuple[AgentArrays, AgentArrays, Ints, Floats, int]], round: int, index: int
 ) -> None:
     """Take a block's feedback from its agents' reports."""
     agents, heard, positions, reports, most = bundle.contents

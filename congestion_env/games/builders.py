@@ -42,7 +42,8 @@ def network_game(
         isinstance(pair, tuple) and len(pair) == 2 for pair in demand
     ):
         raise InputError("demand must be a dict from (origin, destination) to a number")
-    checks.instance("zones", zones, Iterable, "a list of nodes")
+    if isinstance(zones, str) or not np.iterable(zones):
+        raise InputError(f"zones must be a list of nodes, not {zones!r:.60}")
     checks.instance("positions", positions, Mapping | None, "a dict from node to (x, y)")
     zones = list(zones)
     for node in itertools.chain(zones, *(row[:2] for row in rows)):
@@ -121,7 +122,7 @@ def resource_game(
         link_costs = LinkCosts(list(costs))
     except TypeError:
         raise InputError("give a list of costs, and for each group a list of strategies") from None
-    if not groups or not all(group and all(group) for group in groups):
+    if not link_costs or not groups or not all(group and all(group) for group in groups):
         raise InputError("each group needs a strategy, and each strategy a resource")
     arcs: list[tuple[int, int]] = []
     links, pairs, nodes = [], [], 0

@@ -119,7 +119,10 @@ class Affine(PowerSum):
 
 
 class BPR(PowerSum):
-    """The Bureau of Public Roads curve, c(x) = free_time·(1 + b·(x/capacity)^power) + fixed."""
+    """The Bureau of Public Roads curve, c(x) = free_time·(1 + b·(x/capacity)^power) + fixed.
+
+    Each of those can be read as an attribute.
+    """
 
     def __init__(
         self,
@@ -129,13 +132,14 @@ class BPR(PowerSum):
         power: float = 4.0,
         fixed: float = 0.0,
     ) -> None:
-        time = checks.number("free-flow time", free_time)
-        delay = time * checks.number("b", b)
+        self.free_time, self.b = checks.number("free-flow time", free_time), checks.number("b", b)
+        delay = self.free_time * self.b
         # A link that never congests may state any capacity, or 0 for none.
         unit = checks.number("capacity", capacity, positive=delay > 0) or np.inf
-        level = time + checks.number("the fixed cost", fixed)
-        rising = Term(POWER, delay, unit, checks.number("power", power))
-        super().__init__([Term(POWER, level), rising])
+        self.fixed = checks.number("the fixed cost", fixed)
+        self.power = checks.number("power", power)
+        level = Term(POWER, self.free_time + self.fixed)
+        super().__init__([level, Term(POWER, delay, unit, self.power)])
 
     @property
     def capacity(self) -> float:

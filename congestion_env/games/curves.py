@@ -1,11 +1,12 @@
 """BPR and affine costs in arrays, so that a large network needs no object for each link."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, Ints
+from congestion_env.arrays import Floats, Ints
 from congestion_env.games.cost_table import POWER, CostTable, Term, tabulate_curves
 from congestion_env.games.costs import BPR, Affine, Cost, PowerSum
 
@@ -17,7 +18,7 @@ class Curves(NamedTuple):
     factor: Floats
     unit: Floats
     power: Floats
-    affine: Bools  # whether the curve is an `Affine`, or else a `BPR`
+    stated: Floats  # [curve, 3]: a `BPR`'s free time, b and fixed cost; NaN for an `Affine`
 
     def take(self, rows: Ints) -> "Curves":
         """The curves at these positions."""
@@ -26,7 +27,9 @@ class Curves(NamedTuple):
     def marginal(self) -> "Curves":
         """c(x) + x·c'(x) for each."""
         with np.errstate(over="ignore"):
-            return self._replace(factor=self.factor * (self.power + 1))
+            stated = self.stated.copy()
+            stated[:, 1] *= self.power + 1
+            return self._replace(factor=self.factor * (self.power + 1), stated=stated)
 
     def table(self) -> CostTable:
         """The form that kernels take, with a link for each curve."""
@@ -46,13 +49,14 @@ def bpr_curves(
 ) -> Curves:
     """`BPR` for arrays."""
     unit, powers = np.where(capacity > 0, capacity, np.inf), np.full(free_time.size, power)
-    return Curves(free_time + fixed, free_time * b, unit, powers, np.zeros(unit.size, bool))
+    stated = np.column_stack(np.broadcast_arrays(free_time, b, fixed))
+    return Curves(free_time + fixed, free_time * b, unit, powers, stated)
 
 
 def affine_curves(slope: Floats, intercept: Floats) -> Curves:
     """`Affine` for arrays."""
     ones = np.ones(slope.size)
-    return Curves(intercept, slope, ones, ones, np.ones(slope.size, bool))
+    return Curves(intercept, slope, ones, ones, np.full((slope.size, 3), np.nan))
 
 
 def joined(parts: Sequence[Curves]) -> Curves:
@@ -60,9 +64,10 @@ def joined(parts: Sequence[Curves]) -> Curves:
     return Curves._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _function(level: float, factor: float, unit: float, power: float, affine: bool) -> Cost:
-    if affine:
+def _function(level: float, factor: float, unit: float, power: float, stated: list[float]) -> Cost:
+    if math.isnan(stated[0]):
         return Affine(factor, level)
-    cost = BPR.__new__(BPR)  # from its terms, since b = factor / level would round
+    cost = BPR.__new__(BPR)  # from its terms, which keeps a marginal cost's bits
     PowerSum.__init__(cost, [Term(POWER, level), Term(POWER, factor, unit, power)])
+    cost.power, (cost.free_time, cost.b, cost.fixed) = power, stated
     return cost

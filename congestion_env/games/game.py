@@ -37,6 +37,7 @@ class Game(Locked):
     Attributes:
         network: The graph and its origin-destination pairs. Each class has pairs of its own.
         costs: The links' cost functions.
+        links: The number of links, or resources.
         demand: Each pair's demand, in drivers.
         classes: The classes of driver by name; empty if all are alike.
         traits: Their numbers as arrays.
@@ -73,14 +74,13 @@ class Game(Locked):
         if len(costs) <= network.links.max():
             raise InputError(f"the network has more links than the {len(costs)} costs given")
         self.name, self.network, self._notes = name, network, tuple(notes)
+        self.links = len(costs)
         self.recipe: dict[str, Any] | None = None
         totals = checks.numbers("demand", demand, positive=True)
         if totals.size != network.origins.size:
             raise InputError(f"demand has {totals.size} entries for {self.pairs} pairs")
-        self.classes, self.stay_home = (
-            drivers.checked_classes(classes),
-            elastic.checked_stay_home(stay_home, self.pairs),
-        )
+        self.classes = drivers.checked_classes(classes)
+        self.stay_home = elastic.checked_stay_home(stay_home, self.pairs)
         self.traits = drivers.Traits.of(self.classes.values()) if self.classes else _ORDINARY
         self.network, self.journeys = journeys.divided(network, totals, self.classes, len(costs))
         self.demand = self.journeys.pair_demand
@@ -121,11 +121,6 @@ class Game(Locked):
     def pairs(self) -> int:
         """The number of origin-destination pairs."""
         return int(self.network.origins.size)
-
-    @property
-    def links(self) -> int:
-        """The number of links, or resources."""
-        return len(self.costs)
 
     @property
     def lanes(self) -> int:

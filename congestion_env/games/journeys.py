@@ -36,7 +36,7 @@ class Journeys(NamedTuple):
         if not divided.classes:
             return divided
         first = np.unique(self.of_pair, return_index=True)[1]
-        return divided.with_pairs(np.c_[divided.origins, divided.destinations][first])
+        return divided.with_pairs(divided.pairs()[first])
 
     def options_for(self, demand: Any, classes: dict[str, Drivers], kinds: Ints) -> dict[str, Any]:
         """The game options that give each pair, of these ``kinds`` of class, its ``demand``."""

@@ -69,7 +69,12 @@ class LinkCosts:
         """Beckmann's potential, Σ ∫₀ˣ c, of loads as [link] or of each row of [row, link]."""
         loads = checks.floats("loads", loads)
         checks.floats("loads", loads, (*loads.shape[:-1][:1], len(self)))
-        return sum(f.integral(x) for f, x in zip(self.functions, loads.T, strict=True))
+        areas, table = 0 * checks.loads(loads), self.table
+        for degree in reversed(range(len(table.quartic))):
+            areas = (areas + table.quartic[degree] / (degree + 1)) * loads
+        for link in set(table.terms["link"].tolist()):  # those that are no quartic
+            areas[..., link] = self[link].integral(loads[..., link])
+        return areas.sum(axis=-1)
 
     def social_cost(self, loads: Floats) -> float:
         """Σ x·c(x)."""

@@ -66,7 +66,7 @@ class Network(Locked):
         """These roads with a pair for each class that has one to ``travel``, [class, pair]."""
         other, (kinds, pairs) = copy.copy(self), np.nonzero(travel)
         vars(other).pop("stranded_pairs", None)
-        other._set_pairs(np.c_[self.origins, self.destinations][pairs])
+        other._set_pairs(self.pairs()[pairs])
         other.classes, other.pair_class, other.banned = tuple(names), kinds.copy(), banned
         return other
 
@@ -74,7 +74,7 @@ class Network(Locked):
         """One class's pairs, on the roads that are open to it."""
         if not self.classes:
             return self
-        own = self.with_pairs(np.c_[self.origins, self.destinations][self.pair_class == kind])
+        own = self.with_pairs(self.pairs()[self.pair_class == kind])
         return own.without(self.banned[kind])
 
     @cached_property
@@ -109,7 +109,7 @@ class Network(Locked):
         if np.count_nonzero(np.bincount(self.origins)) * self.tails.size > _FEW_STEPS:
             # All nodes of a component reach the same nodes, so each component is searched as one.
             part = self.components()
-            arcs, pairs = part[self.arcs()], part[np.c_[self.origins, self.destinations]]
+            arcs, pairs = part[self.arcs()], part[self.pairs()]
             between = np.r_[arcs[:1], arcs[arcs[:, 0] != arcs[:, 1]]]  # never empty
             network = Network(range(part.max() + 1), between, pairs, part[self.closed])
         costs = network.shortest_costs(np.zeros(network.links.max() + 1))
@@ -128,6 +128,10 @@ class Network(Locked):
         """Each arc's tail and head, [arc, 2]."""
         return np.column_stack([self.tails, self.heads])
 
+    def pairs(self) -> Ints:
+        """Each pair's origin and destination, [pair, 2]."""
+        return np.column_stack([self.origins, self.destinations])
+
     def with_pairs(self, pairs: ArrayLike) -> "Network":
         """The same roads with other pairs, [pair, 2]."""
         return self._rebuilt(self.arcs(), pairs)
@@ -137,14 +141,13 @@ class Network(Locked):
         if not links.any():
             return self
         arcs = np.c_[self.tails, np.where(links[self.links], self.tails, self.heads)]
-        other = self._rebuilt(arcs, np.c_[self.origins, self.destinations])
+        other = self._rebuilt(arcs, self.pairs())
         other.classes, other.pair_class, other.banned = self.classes, self.pair_class, self.banned
         return other
 
     def named_pairs(self) -> list[tuple[Hashable, Hashable]]:
         """Each pair's origin and destination, by name."""
-        ends = zip(self.origins.tolist(), self.destinations.tolist(), strict=True)
-        return [(self.nodes[origin], self.nodes[destination]) for origin, destination in ends]
+        return [(self.nodes[start], self.nodes[end]) for start, end in self.pairs().tolist()]
 
     def pair_name(self, pair: int) -> str:
         """A pair as messages show it."""

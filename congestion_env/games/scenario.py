@@ -70,7 +70,7 @@ def track(name: str, schedule: Any, size: int, normal: float, first: int = 0) ->
         starts, values = np.array(list(changes)), list(changes.values())
     else:
         if not np.iterable(schedule) or isinstance(schedule, str):
-            values = [schedule]
+            values = [checks.number(name, np.asarray(schedule).item(), positive=not by_link)]
         elif not any(map(np.iterable, schedule)):
             if not by_link and len(values) == size > 1:
                 raise InputError(

@@ -52,7 +52,6 @@ def check_additive(learner: Any, setting: Callable[[Floats], Setting]) -> None:
                 "It must play the softmax of its state's first rows, and never shift or clip them"
             )
         costs = first.cost_scale * random.random((links, 1))
-        paid, none = (shares * (_USES @ costs)).sum(axis=0), np.empty((0, 1))
-        told = Feedback(round, shares, np.empty(0, np.int64), paid, _USES @ costs, none, first.keys)
+        told = Feedback.trial(round, shares, _USES @ costs)
         listed = by_route.update(listed, told)
         implicit = by_link.update(implicit, told._replace(shares=_USES.T @ shares, costs=costs))

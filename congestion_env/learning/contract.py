@@ -113,6 +113,13 @@ class Feedback(NamedTuple):
     keys: Keys  # [agent]
     incidence: Bools = np.zeros((0, 0, 0), bool)  # with link costs, as in `Setting.incidence`
 
+    @classmethod
+    def trial(cls, round: int, shares: Floats, costs: Floats, atomic: bool = False) -> "Feedback":
+        """Full feedback on made-up ``costs``, for trying a learner out. Players took route 0."""
+        agents = shares.shape[1]
+        route, keys = np.zeros(agents * atomic, np.int64), np.zeros(agents, np.uint64)
+        return cls(round, shares, route, (shares * costs).sum(axis=0), costs, costs[:0], keys)
+
     def uniform(self, rows: int = 1) -> Floats:
         """This round's seeded draws from [0, 1), [row, agent]."""
         return draws(self.keys.copy(), rows, self.round, LEARNER)

@@ -114,11 +114,9 @@ def _trial(game: Game, euclidean: bool, rate: float | None, least: float) -> Ite
     routes = _routes(game)
     place = np.arange(routes.pair.size) - routes.flat.first_route[routes.pair], routes.pair
     scores = np.full((routes.counts.max(), game.pairs), -np.inf)
-    own, probe, demands = (
-        np.zeros(routes.pair.size),
-        np.ones(routes.pair.size),
-        game.demand[routes.pair],
-    )
+    own = np.zeros(routes.pair.size)
+    probe = np.ones(routes.pair.size)
+    demands = game.demand[routes.pair]
     for round in range(_TRIAL_ROUNDS):
         scores[place] = own
         weights = projection(scores) if euclidean else softmax(scores)

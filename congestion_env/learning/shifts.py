@@ -19,18 +19,15 @@ def freedom_of(learner: Any, state: Floats, routes: int, cost: float, atomic: bo
     ``cost`` is a typical one.
     """
     agents, slope = state.shape[-1], np.linspace(0.5, 1, routes)[:, None]
-    taken = np.zeros(agents * atomic, np.int64)
 
     def plays(shift: float, factor: float) -> list[Floats]:
         own, moved = copy.deepcopy(learner), np.array(state, float)
         first = moved.reshape(-1, agents)[:routes]
         first[:] = (first + 0.01 * slope) * factor + shift
         played = [normalised(own.strategy(moved))]
-        for round, costs in enumerate(
-            cost * size * slope * np.ones(agents) for size in (1e-4, 1e-2, 1)
-        ):
-            told = played[-1], taken, (played[-1] * costs).sum(axis=0), costs, costs[:0]
-            moved = own.update(moved, Feedback(round, *told, np.zeros(agents, np.uint64)))
+        for round, size in enumerate((1e-4, 1e-2, 1)):
+            costs = cost * size * slope * np.ones(agents)
+            moved = own.update(moved, Feedback.trial(round, played[-1], costs, atomic))
             played.append(normalised(own.strategy(moved)))
         return played
 

@@ -192,10 +192,10 @@ def solve(
         return Solution(worst, least, ratio(worst, least), 0.0, ATOMIC, game)
     goal = _sufficient_gap(game, gap, progress)
     selfish, optimum = solver.known_flows(game, goal, progress)
-    worst, least, benchmark = (
-        selfish.total_cost,
-        optimum.total_cost if optimum else None,
-        BEST_FOUND if has_local_minima(game.tolled("marginal")) else NON_ATOMIC,
+    worst = selfish.total_cost
+    least = optimum.total_cost if optimum else None
+    benchmark = (
+        BEST_FOUND if game.classes and has_local_minima(game.tolled("marginal")) else NON_ATOMIC
     )
     if game.atomic:
         dearest, cheapest = worst_cost(game, goal), least_cost(game, goal)

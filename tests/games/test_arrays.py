@@ -30,6 +30,16 @@ def test_costs_in_arrays_have_the_bits_of_costs_as_objects():
     for other in (objects, pickle.loads(pickle.dumps(arrays))):
         assert np.array_equal(arrays(loads), other(loads))
         assert np.array_equal(arrays.marginal(loads), other.marginal(loads))
+    integrals = time * loads[:500] * (1 + b * (loads[:500] / capacity) ** power / (power + 1))
+    areas = integrals + fixed * loads[:500] + b * loads[500:] ** 2 / 2 + fixed * loads[500:]
+    assert arrays.potential(loads) == pytest.approx(areas.sum(), rel=1e-12)
+
+
+def test_a_bpr_cost_shows_the_numbers_that_it_was_given():
+    curves = bpr_curves(np.array([3.0]), np.array([50.0]), 0.83, 5.5, 0.1)
+    for cost in (ce.BPR(3, 50, 0.83, 5.5, 0.1), *curves.functions()):
+        shown = cost.free_time, cost.capacity, cost.b, cost.power, cost.fixed
+        assert shown == (3, 50, 0.83, 5.5, 0.1)
 
 
 @pytest.mark.parametrize("seed", range(20))

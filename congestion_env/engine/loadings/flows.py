@@ -55,10 +55,8 @@ class FlowLoading(ListedLoading):
     def derivative(self, shares: Floats, costs: Floats) -> list[Step]:
         # All is linear but the links' costs, so small changes take the very same steps.
         # One array holds the change of flow and then that of cost.
-        agents, changes = (
-            self.agents._replace(shares=shares, costs=costs),
-            aligned_zeros(self._flows.size),
-        )
+        agents = self.agents._replace(shares=shares, costs=costs)
+        changes = aligned_zeros(self._flows.size)
         tree = self._tree._replace(flows=changes, costs=changes)
         return [
             self._on_routes(Stage.DEPART, agents, _SENT, changes),

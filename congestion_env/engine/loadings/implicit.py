@@ -132,11 +132,9 @@ def _travel(
     bundle: Bundle[tuple[AgentArrays, Traffic, CostTable, Subgraphs, _Work]], round: int, _: int
 ) -> int:
     agents, traffic, table, graphs, work = bundle.contents
-    shares, scores, pushed = (
-        by_route(agents.shares, block_at(agents, 0)),
-        work.by_link[0],
-        work.by_link[1],
-    )
+    shares = by_route(agents.shares, block_at(agents, 0))
+    scores = work.by_link[0]
+    pushed = work.by_link[1]
     links, copies = shares.shape
     for copy in range(copies):
         for link in range(links):
@@ -171,10 +169,8 @@ def _push(graphs: Subgraphs, scores: Floats, shares: Floats, work: _Work) -> Non
     weight, best, ways, demand = work.weight, work.by_node[0], work.by_node[1], work.by_node[2]
     clear(shares)
     for origin in range(graphs.first_arc.size - 1):
-        first, arcs = (
-            graphs.first_arc[origin],
-            graphs.first_arc[origin + 1] - graphs.first_arc[origin],
-        )
+        first = graphs.first_arc[origin]
+        arcs = graphs.first_arc[origin + 1] - graphs.first_arc[origin]
         tails, heads = view(graphs.tail, first, (arcs,)), view(graphs.head, first, (arcs,))
         links = view(graphs.link, first, (arcs,))
         for node in range(heads[arcs - 1] + 1):

@@ -167,8 +167,9 @@ class ListedLoading(Loading):
 
     def _detours(self) -> Floats:
         """What keeps a search off the links that were closed in the last round, [link, copy]."""
-        shape = self.timeline.game.links, self.layout.copies
-        return np.where(self.schedules.closed_in(self.round), np.inf, np.zeros(shape))
+        none = np.zeros((self.timeline.game.links, self.layout.copies))
+        closed = self.schedules.closes and self.schedules.closed_in(self.round)
+        return np.where(closed, np.inf, none)
 
     def _travelling(self, tree: RouteTree) -> Step:
         contents = self.agents.copies, tree, self.conditions.table

@@ -270,6 +270,10 @@ class Loading(ABC):
         gaps: Floats = np.maximum(0.0, paid - best) / np.where(paid > 0, paid, 1)
         return gaps
 
+    def astray(self) -> Bools:
+        """The copies that may be on their way to no equilibrium, however slowly they move."""
+        return np.zeros(self.layout.copies, bool)
+
     def exploitabilities(self, seeds: Keys) -> Floats:
         """Each copy's `exploitability` in the last round, and its standard error, [2, copy]."""
         return np.array([self.nash_gaps(), np.zeros(seeds.size)])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Floats, Ints, aligned_zeros, read_only
+from congestion_env.arrays import Bools, Floats, Ints, aligned_zeros, read_only
 from congestion_env.checks import InputError
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, inline_view, step_kernel
@@ -24,6 +24,8 @@ from congestion_env.queues.drive import DayTraffic, day_of, driven
 from congestion_env.queues.trips import Trips, chain_of
 
 REPLAYS = "the difference reward replays the day for each steered agent: their number × "
+# A day has no potential, so play that drifts or slows is not converging above this Nash gap.
+_ASTRAY = 0.02
 
 
 class DayArrays(NamedTuple):
@@ -69,6 +71,9 @@ class QueuedLoading(ListedLoading):
 
     def untolling(self) -> list[Step]:
         return []
+
+    def astray(self) -> Bools:
+        return self.nash_gaps() > _ASTRAY
 
     def along_options(self, by_link: Floats) -> Floats:
         routes = self.timeline.routes

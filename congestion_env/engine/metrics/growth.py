@@ -144,10 +144,8 @@ def _follow(
         lost += not kept
     for mark in range(4 if marked else 0):
         for copy in range(copies if played == marks[mark] else 0):
-            noted[mark, _LOGS, copy], noted[mark, _JUMPS, copy] = (
-                sums[_LOGS, copy],
-                sums[_JUMPS, copy],
-            )
+            noted[mark, _LOGS, copy] = sums[_LOGS, copy]
+            noted[mark, _JUMPS, copy] = sums[_JUMPS, copy]
     for own, other, stretches in memories:
         for stretch in range(len(stretches)):
             start, entries, index, _freedom = _stretch(stretches, stretch)

@@ -37,10 +37,8 @@ class History(NamedTuple):
         rounds, links = plan.end - plan.burn_in, system.timeline.game.links
         rows = min(rounds, plan.history)
         checks.count("the history's rounds × links", rows * links, most=MAX_ENTRIES)
-        kept, unread = (
-            kept_rounds(plan.burn_in, plan.end, rows),
-            Regrets(np.zeros(0), np.zeros(0), 0.0),
-        )
+        kept = kept_rounds(plan.burn_in, plan.end, rows)
+        unread = Regrets(np.zeros(0), np.zeros(0), 0.0)
         return cls(
             kept, np.zeros((rows, LOADS + links)), np.zeros(1, np.int64), totals, regrets or unread
         )

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from congestion_env.arrays import Floats, aligned_zeros
-from congestion_env.compiled.expressions import INT, ROUTE, ROUTE_INDEX, as_kind, given, where
-from congestion_env.engine.formulas import PAID, SHARES, WEIGHT, agent_formula
+from congestion_env.compiled.expressions import ROUTE, given, where
+from congestion_env.engine.formulas import PAID, WEIGHT, agent_formula, played
 from congestion_env.engine.stages import Stage, Step
 from congestion_env.engine.system import System
 
@@ -44,7 +44,7 @@ class Moves(NamedTuple):
 
     def steps(self, system: System) -> list[Step]:
         agents, before = system.agents, given("before", ROUTE)
-        now = as_kind(given("route", kind=INT) == ROUTE_INDEX) if agents.route.size else SHARES
+        now = played(agents.route.size > 0)
         change = where(before >= 0, abs(now - before), 0.0)  # the first round has none before it
         outputs: Any = {"moved": given("moved") + 0.5 * change.sum(axis=0), "before": now}
         own: Any = {"moved": (self.moved, agents.blocks["column"])}

@@ -1,6 +1,6 @@
 """The largest Lyapunov exponent: the rate at which a small disturbance of the learners grows."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,64 +20,54 @@ TOLERANCE = 0.01
 _ESCAPE = 20.0
 # Where disturbances grow faster than this, a small error would not stay small for long enough.
 _FAST = 0.05
+# A route with less than this share counts as unused.
 _UNUSED = 1e-60
+# Growth stands in for the response's rate where it is this much higher, yet this part of it.
 _APART, _CLOSE = 0.005, 0.85
 # Stronger contraction cannot be told from this.
 FLOOR = float(np.log(response.SMALL))
+
+
+class Stability(NamedTuple):
+    """What became of each copy's disturbance."""
+
+    exponents: Floats  # NaN where the dynamics jump, or could not be followed
+    chaotic: Bools  # whether it grew lastingly
+    repelled: Bools  # whether it lately grew by more than the turns of a stable cycle explain
 
 
 class Lyapunov:
     """Follows a disturbance from the first round on: exactly if it can, or else by a twin."""
 
     def __init__(self, system: System, plan: Plan) -> None:
-        self._steps: list[Step] = []
         self._system, self._growth = system, Growth.new(system.layout.copies, plan)
         # Where play cannot be continued to leave unused routes out, their share must tell.
         unused = -1.0 if _can_play_on(system, plan.end) else _UNUSED
-        self._follower = (Tangent if Tangent.possible(system) else Twin)(
-            system, self._growth, unused
-        )
-        self._growth.begin(self.steps()[-1])
+        kind = Tangent if Tangent.possible(system) else Twin
+        self._follower = kind(system, self._growth, unused)
 
     def steps(self) -> list[Step]:
-        """Those for every round, until routes next open."""
-        if not self._steps:
-            self._steps = self._follower.steps()
-        return self._steps
-
-    def forget_steps(self) -> None:
-        """Have them made again."""
-        self._steps = []
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_steps": []}
+        """Those for every round, from the coming one until routes next open."""
+        steps = self._follower.steps()
+        if self._system.round == self._system.first:
+            self._growth.begin(steps[-1])
+        return steps
 
     def check(self) -> None:
         """Pass on an interruption that struck the twin."""
         if isinstance(self._follower, Twin):
             self._follower.check()
 
-    def chaotic(self) -> Bools:
-        """Whether each copy's disturbance has grown lastingly."""
-        growth = self._growth
-        lasting = (growth.rate(LATER_HALF) > TOLERANCE) & (growth.total(LATER_HALF) > _ESCAPE)
-        return lasting & (growth.rate(WHOLE) > TOLERANCE) & self._followed()
-
-    def repelled(self) -> Bools:
-        """Whether it grew in the last window by more than the turns of a stable cycle explain."""
-        return (self._growth.total(LAST_WINDOW) > _ESCAPE / 2) & self._followed()
-
-    def exponents(self, lags: Ints) -> Floats:
-        """Each copy's exponent, given after how many rounds it nearly repeats, or 0.
-
-        It is NaN where the dynamics jump, or could not be followed.
-        """
-        growth, followed = self._growth, self._followed()
-        last = growth.rate(LAST_WINDOW)
-        found = np.where(self.chaotic(), growth.rate(WHOLE), growth.rate(LATER_HALF))
-        found = np.where(lags > 0, last, found)
-        lags = lags * (followed & (last <= _FAST) & _can_play_on(self._system, self._system.round))
-        ratios = response.multipliers(self._system, lags) if lags.any() else None
+    def stability(self, lags: Ints) -> Stability:
+        """That of copies which nearly repeat after so many rounds, or 0."""
+        growth, system = self._growth, self._system
+        followed = growth.smooth() & (not self._follower.failed)
+        whole, later, last = map(growth.rate, (WHOLE, LATER_HALF, LAST_WINDOW))
+        chaotic = (np.minimum(whole, later) > TOLERANCE) & (growth.total(LATER_HALF) > _ESCAPE)
+        repelled = growth.total(LAST_WINDOW) > _ESCAPE / 2
+        found = np.where(lags > 0, last, np.where(chaotic, whole, later))
+        lags = lags * (followed & (last <= _FAST) & _can_play_on(system, system.round))
+        ratios = response.multipliers(system, lags) if lags.any() else None
         if ratios is not None:
             rates = np.log(np.maximum(ratios, response.SMALL)) / np.maximum(lags, 1)
             # Over a long cycle, a multiplier too small to be seen only bounds the exponent.
@@ -87,11 +77,9 @@ class Lyapunov:
             found = np.where(np.isnan(ratios), found, np.minimum(rates, cap))
             # With no response at all, play is immovable, unless a share is climbing back unseen.
             if (unmoved := (lags == 1) & np.isnan(ratios)).any():
-                found[unmoved & ~self._system.loading.lulls()] = FLOOR
-        return np.where(followed, np.maximum(found, FLOOR), np.nan)
-
-    def _followed(self) -> Bools:
-        return self._growth.smooth() & (not getattr(self._follower, "failed", False))
+                found[unmoved & ~system.loading.lulls()] = FLOOR
+        exponents = np.where(followed, np.maximum(found, FLOOR), np.nan)
+        return Stability(exponents, chaotic & followed, repelled & followed)
 
 
 def _can_play_on(system: System, end: int) -> bool:

@@ -7,11 +7,11 @@ played, that is an accumulator in a file of its own, listed in `_accumulators`.
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, over
+from congestion_env.arrays import Floats, over
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.program import Program, Programmed
 from congestion_env.engine.metrics import periods, verdict
@@ -19,7 +19,7 @@ from congestion_env.engine.metrics.average import AveragePlay
 from congestion_env.engine.metrics.classes import ClassTotals
 from congestion_env.engine.metrics.history import History
 from congestion_env.engine.metrics.ledger import Moves, Payments
-from congestion_env.engine.metrics.lyapunov import Lyapunov
+from congestion_env.engine.metrics.lyapunov import Lyapunov, Stability
 from congestion_env.engine.metrics.more_regrets import DynamicRegrets, SwapRegrets
 from congestion_env.engine.metrics.motion import Motion, Recent
 from congestion_env.engine.metrics.plan import NEVER, Plan, some_of
@@ -149,13 +149,8 @@ class Meter(Programmed):
         return [step for part in self.parts.values() for step in part.steps(self.system)]
 
     def following(self) -> list[Step]:
-        """The steps of every round, the burn-in's too."""
+        """The steps of every round, the burn-in's too, until routes next open."""
         return self._lyapunov.steps() if self._lyapunov else []
-
-    def open_routes(self) -> None:
-        """Keep up with routes that have opened."""
-        if self._lyapunov:
-            self._lyapunov.forget_steps()
 
     def check(self) -> None:
         """Pass on an interruption that the loop could not."""
@@ -248,19 +243,17 @@ class Meter(Programmed):
 
     def splittable_gap(self) -> Floats:
         system, agents = self.system, np.arange(self.system.layout.size)
+        if not system.reward:
+            return self._by_copy(np.nan)
         if system.population.groups[0].learner is None:
             agents = agents[system.groups == 0]
-        return (
-            system.loading.splittable_gaps(agents, system.reward)
-            if system.reward
-            else self._by_copy(np.nan)
-        )
+        return system.loading.splittable_gaps(agents, system.reward)
 
     def exploitability(self) -> Floats:
-        return self._once(self._exploitabilities)[0, :]
+        return self._once(self._exploitabilities)[0, :].copy()
 
     def exploitability_error(self) -> Floats:
-        return self._once(self._exploitabilities)[1, :]
+        return self._once(self._exploitabilities)[1, :].copy()
 
     def _exploitabilities(self) -> Floats:
         return self.system.loading.exploitabilities(self.system.seeds)
@@ -281,14 +274,14 @@ class Meter(Programmed):
         )
 
     def lyapunov(self) -> Floats:
-        return self._once(self._exponents)
+        return self._once(self._stability).exponents.copy()
 
-    def _exponents(self) -> Floats:
+    def _stability(self) -> Stability:
         if not self._lyapunov:
-            return self._by_copy(np.nan)
+            return Stability(self._by_copy(np.nan), *np.zeros((2, self._copies), bool))
         lags = np.empty(self._copies, np.int64)
         periods.find_lags(*self._window(), lags)
-        return self._lyapunov.exponents(lags)
+        return self._lyapunov.stability(lags)
 
     def period(self) -> Floats:
         found = np.empty(self._copies)
@@ -298,22 +291,17 @@ class Meter(Programmed):
     def verdict(self) -> Any:
         if self.rounds < verdict.FEWEST_ROUNDS:
             return np.full(self._copies, "undecided")
-        system, found, never = self.system, self.period(), np.zeros(self._copies, bool)
-        lulls: Bools = system.loading.lulls() & (found == 1) if (found == 1).any() else never
-        chaotic = repelled = never
-        if self._lyapunov:
-            chaotic = self._lyapunov.chaotic()
-            repelled = np.where(
-                found == 1, self.lyapunov() > verdict.UNSTABLE, self._lyapunov.repelled()
-            )
+        system, found = self.system, self.period()
+        lulls = system.loading.lulls() if (found == 1).any() else np.zeros(self._copies, bool)
+        sampled = system.timeline.game.atomic or not system.deterministic
+        otherwise = "fluctuating" if sampled or not np.isnan(found).any() else self._trends()
+        return verdict.verdicts(found, lulls, self._once(self._stability), otherwise)
+
+    def _trends(self) -> Any:
         recent = self.parts[Recent].last(min(64, self.rounds // 2), self._stop, self._copies)
         ranges = (each.reshape(len(each), -1, self._copies) for each in self.parts[Motion].ranges())
-        trend = verdict.trend_of(*(each.swapaxes(1, 2) for each in (*ranges, recent)))
-        sampled = system.timeline.game.atomic or not system.deterministic
-        astray = (
-            self.nash_gap() > verdict.ASTRAY if system.timeline.game.day and not sampled else never
-        )
-        return verdict.verdicts(found, lulls, repelled, chaotic, sampled, astray, trend)
+        low, high, recent = (each.swapaxes(1, 2) for each in (*ranges, recent))
+        return verdict.trends(low, high, recent, self.system.loading.astray())
 
     def mean_link_flows(self) -> Floats:
         by_slot = self.system.loading.by_copy(self.parts[Motion].mean)
@@ -362,11 +350,11 @@ class Meter(Programmed):
     def _window(self) -> tuple[Floats, int, int]:
         return self.parts[Recent].ring, self._stop - 1, periods.window_of(self.rounds)
 
-    def _once(self, figure: Callable[[], Floats]) -> Floats:
+    def _once[T](self, figure: Callable[[], T]) -> T:
         """A figure that is dear to find, found once for these rounds."""
         if self._remembered.get(figure.__name__, (None,))[0] != self.rounds:
             self._remembered[figure.__name__] = self.rounds, figure()
-        return np.array(self._remembered[figure.__name__][1])
+        return cast(T, self._remembered[figure.__name__][1])
 
     def _by_copy(self, values: Any) -> Floats:
         return values if isinstance(values, np.ndarray) else np.full(self._copies, values)

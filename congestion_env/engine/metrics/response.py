@@ -112,10 +112,8 @@ def _find_recurrences(
         fetched = 0
         for order in range(window // lags[copy] + 1 if lags[copy] else 0):
             rest = view(basis, order * window * links, (window * links,))
-            given, needed = (
-                view(own, order * lags[copy] * links, rest.shape),
-                order * lags[copy] * links + rest.size,
-            )
+            given = view(own, order * lags[copy] * links, rest.shape)
+            needed = order * lags[copy] * links + rest.size
             for entry in range(fetched, needed):
                 own[np.uint64(entry)] = response[np.uint64(entry), copy]
             fetched = needed

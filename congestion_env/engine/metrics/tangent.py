@@ -25,6 +25,8 @@ _SHARES, _COSTS = given("change of shares", ROUTE), given("change of costs", ROU
 class Tangent:
     """The disturbance of a system, if it is `possible` to follow it so."""
 
+    failed = False  # as a `Twin` can
+
     def __init__(self, system: System, growth: Growth, unused: float) -> None:
         self._system, self._growth, agents = system, growth, system.agents
         self._state = aligned_zeros(system.population.state.size)
@@ -80,24 +82,21 @@ def _derived(formulas: Formulas, masked: bool) -> Any:
     first = next(iter(state.values()))
     try:
         with among(tracing.OPEN if masked else None):
-            outputs = {}
+            choice = {}
             if first in changes and formulas.weights is softmax(first):  # the shares are at hand
                 centred = changes[first] - total(shares * changes[first])
                 moved = shares * centred
-                outputs = (
-                    {changes[first].detail: centred}
-                    if next(iter(state)) in formulas.settled
-                    else {}
-                )
+                if next(iter(state)) in formulas.settled:
+                    choice[changes[first].detail] = centred
             else:
                 (moved,) = derivatives([normalised(formulas.weights)], changes)
             told = {tracing.SHARES: _SHARES, tracing.COSTS: _COSTS}
             told[tracing.PAID] = total(_SHARES * tracing.COSTS + tracing.SHARES * _COSTS)
             stepped = derivatives(list(formulas.stepped.values()), changes | told)
-            new = (if_open(each, 0.0) if each.axes else each for each in stepped)
-            names = (("change", name) for name in formulas.stepped)
-            return outputs | {_SHARES.detail: if_open(moved, 0.0)}, dict(
-                zip(names, new, strict=True)
-            )
+            choice[_SHARES.detail] = if_open(moved, 0.0)
+            return choice, {
+                ("change", name): if_open(change, 0.0) if change.axes else change
+                for name, change in zip(formulas.stepped, stepped, strict=True)
+            }
     except NotSmoothError:
         return None

@@ -15,7 +15,7 @@ from congestion_env.arrays import Bools, Floats, Indices, Ints, offsets
 from congestion_env.compiled.decorators import allocating_kernel
 from congestion_env.games.game import Game
 from congestion_env.games.memory import per_traffic
-from congestion_env.games.network import Graph, Network, new_search, search_from
+from congestion_env.games.network import Graph, new_search, search_from
 from congestion_env.games.route_list import route_pairs
 from congestion_env.solvers.wardrop.solver import known_flows
 
@@ -41,7 +41,8 @@ def subgraphs(game: Game) -> Subgraphs:
     origins, sizes = np.unique(network.origins, return_counts=True)
     checks.count("origins × links", origins.size * graph.link.size, most=MAX_ARCS)
     by_origin = np.split(network.by_origin, offsets(sizes)[1:-1])
-    on_no_cycle, costs = _on_no_cycle(network), np.zeros(game.links)
+    component, costs = network.components(), np.zeros(game.links)
+    on_no_cycle = component[graph.tail] != component[graph.head]
     used = np.zeros((origins.size, game.links), bool)
     if not on_no_cycle.all():
         solved = known_flows(game)[0]
@@ -68,19 +69,6 @@ def subgraphs(game: Game) -> Subgraphs:
     return Subgraphs(
         offsets([len(p[0]) for p in parts]), tails, heads, link, offsets(sizes), destination, share
     )
-
-
-def _on_no_cycle(network: Network) -> Bools:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph, nodes = network.graph, len(network.nodes)
-    passable = ~graph.closed[graph.tail]
-    arcs = coo_array(
-        (np.ones(passable.sum()), (graph.tail[passable], graph.head[passable])), (nodes, nodes)
-    )
-    component = connected_components(arcs.tocsr(), connection="strong")[1]
-    return np.not_equal(component[graph.tail], component[graph.head])
 
 
 @allocating_kernel

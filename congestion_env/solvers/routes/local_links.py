@@ -26,10 +26,8 @@ def local_links(routes: RouteList) -> LocalLinks:
     distinct, place = np.unique(pair * size + routes.links, return_inverse=True)
     counts = np.bincount(distinct // size)
     local = place - offsets(counts)[pair]
-    links, used = (
-        np.zeros((pairs, counts.max()), np.int64),
-        np.zeros((route[-1] + 1, counts.max()), bool),
-    )
+    links = np.zeros((pairs, counts.max()), np.int64)
+    used = np.zeros((route[-1] + 1, counts.max()), bool)
     links[pair, local], used[route, local] = routes.links, True
     return LocalLinks(counts, links, used)
 
