@@ -25,10 +25,9 @@ def load_game(source: Any, **settings: Any) -> Game:
     a public network, which is downloaded once. A path leads to TNTP, .net, GMNS, GraphML or CSV
     files.
 
-    ``settings`` are the game's own parameters and the options of `Game.replace`: ``demand``,
-    ``players``, ``weights``, ``populations`` and ``routes``. For any network but a .net file,
-    ``demand`` may be the demand table, as a CSV file's path or a DataFrame, or "gravity" for
-    synthetic demand.
+    ``settings`` are the game's own parameters and the options of `Game.replace`, such as
+    ``players``. For any network but a .net file, ``demand`` may be the demand table, as a CSV
+    file's path or a DataFrame, or "gravity" for synthetic demand.
 
     Examples:
         >>> load_game("two_links", b=0.7, demand=15)

@@ -15,6 +15,7 @@ from congestion_env.arrays import Floats
 from congestion_env.dynamics.round_map import RoundMap
 
 MAX_ENTRIES = 400_000_000
+_FIRST_ROWS = 16
 # A direction is new if this much of it is, and shows if it moves the loads this much, relatively.
 _NEW, _SHOWS = 1e-7, 1e-6
 # A multiplier is neutral if it is this much nearer to 1 than the furthest is.
@@ -33,7 +34,8 @@ class Basis:
     """Orthonormal directions, as rows."""
 
     def __init__(self, size: int) -> None:
-        self._rows, self.count = np.empty((16, size)), 0
+        checks.count("directions × state", _FIRST_ROWS * size, most=MAX_ENTRIES)
+        self._rows, self.count = np.empty((_FIRST_ROWS, size)), 0
 
     @property
     def rows(self) -> Floats:

@@ -139,6 +139,8 @@ class BatchEnv(VectorGame):
         """The `ROUTE_FEATURES` in an array or tensor of observations, [..., route, feature]."""
         if "routes" not in self.encoder.widths:
             raise InputError('add "routes" to observe, and the observations will have features')
+        if getattr(observations, "shape", ())[-1:] != (self.encoder.size,):
+            raise InputError(f"observations must be an array of [..., {self.encoder.size}]")
         return self.encoder.route_features(observations)
 
     def link_features(self) -> Singles:

@@ -45,6 +45,14 @@ def default_parts(timeline: Timeline, run: RunConfig, among_pairs: str) -> list[
     return [part for part, shown in useful.items() if shown]
 
 
+def checked_parts(observe: Iterable[str] | str) -> set[str]:
+    """The `PARTS` that ``observe`` names."""
+    listed = [observe] if isinstance(observe, str) or not np.iterable(observe) else observe
+    if not (parts := {checks.one_of("part to observe", part, PARTS) for part in listed}):
+        raise InputError(f"observe must name at least one of {', '.join(PARTS)}")
+    return parts
+
+
 def encoder_for(
     timeline: Timeline, run: RunConfig, observe: Iterable[str] | str, window: int
 ) -> ObservationEncoder:
@@ -52,10 +60,7 @@ def encoder_for(
     most = int(timeline.routes.counts.max())
     widths = {"action": most, "cost": 1, "costs": costs_told(timeline, str(run.feedback))}
     widths |= {"routes": most * len(ROUTE_FEATURES), "mask": most, "pair": timeline.game.pairs}
-    listed = [observe] if isinstance(observe, str) or not np.iterable(observe) else observe
-    wanted = {checks.one_of("observation", part, PARTS) for part in listed}
-    if not wanted:
-        raise InputError(f"observe must name at least one of {', '.join(PARTS)}")
+    wanted = checked_parts(observe)
     if "costs" in wanted and not widths["costs"]:
         raise InputError("bandit feedback tells an agent its own cost alone, not other costs")
     if "loads" in wanted:

@@ -44,6 +44,12 @@ class TorchRLEnv(View, EnvBase):  # type: ignore[misc]
     def __init__(self, games: BatchEnv, device: Any = "cpu") -> None:
         if games.dict_observations:
             raise InputError("TorchRL always gets the mask by itself: leave out dict_observations")
+        try:
+            torch.empty(0, device=device)
+        except (RuntimeError, AssertionError, TypeError, ValueError) as error:
+            raise InputError(
+                f"torch cannot use the device {device!r:.60}: {error!s:.200}"
+            ) from None
         super().__init__(device=device, batch_size=[games.copies])
         self.games, self.game, self.render_mode = games, games.game, games.render_mode
         self._coming_seed: int | None = None

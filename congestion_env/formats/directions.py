@@ -8,21 +8,20 @@ import numpy as np
 
 from congestion_env.arrays import Bools, Ints
 from congestion_env.formats.headings import how_to_ignore
-from congestion_env.formats.sheet import Sheet
+from congestion_env.formats.sheet import TRUTHS, Sheet
 
 Ends = tuple[list[Hashable], list[Hashable]]  # each row's tail, and each row's head
 FORWARD, BOTH, BACKWARD = 1, 0, -1
 DIRECTION_COLUMNS = ("directed", "direction dir", "oneway", "two_way bidirectional")
 SIGNS = {"1": FORWARD, "0": BOTH, "-1": BACKWARD}
-_YES, _NO = ("true", "yes", "t", "y", "1"), ("false", "no", "f", "n", "0")
-_ONE_WAY = dict.fromkeys(_YES, FORWARD) | dict.fromkeys(_NO, BOTH)
+_ONE_WAY = {word: FORWARD if true else BOTH for word, true in TRUTHS.items()}
 _WORDS = {
     "directed": _ONE_WAY,
     "direction": SIGNS | {"ab": FORWARD, "both": BOTH, "ba": BACKWARD},
     # Not T and F, which in GIS data mean "towards" and "from".
     "oneway": {word: way for word, way in _ONE_WAY.items() if word not in ("t", "f", "n")}
     | {"-1": BACKWARD, "ft": FORWARD, "tf": BACKWARD},
-    "two_way": dict.fromkeys(_YES, BOTH) | dict.fromkeys(_NO, FORWARD),
+    "two_way": {word: BOTH if true else FORWARD for word, true in TRUTHS.items()},
 }
 
 

@@ -41,7 +41,7 @@ class Request:
         elif any(each is not None for each in (trips, centres, seed)):
             raise InputError("trips, centres and seed go with demand='gravity'")
         self.demand = demand
-        self.decimal = decimal and checks.one_of("decimal mark", decimal, SPELLINGS)
+        self.decimal = optional(checks.one_of, "decimal mark", decimal, known=SPELLINGS)
         self.drop_lost_trips = checks.flag("drop_lost_trips", drop_lost_trips)
         self.notes: list[str] = []
         self._ignored = {folded(name): name for name in name_list("ignore", ignore)}

@@ -15,8 +15,8 @@ from congestion_env.formats import text
 from congestion_env.formats.headings import how_to_ignore
 from congestion_env.formats.numerals import Numerals
 
-_TRUTHS = dict.fromkeys(("true", "yes", "1", "t", "y"), True)
-_TRUTHS |= dict.fromkeys(("false", "no", "0", "f", "n"), False)
+TRUTHS = dict.fromkeys(("true", "yes", "1", "t", "y"), True)
+TRUTHS |= dict.fromkeys(("false", "no", "0", "f", "n"), False)
 
 
 class Sheet:
@@ -118,7 +118,7 @@ class Sheet:
     def marked(self, column: str) -> Bools:
         """Which cells say true, yes or 1, and not false, no, 0 or nothing."""
         filled, marked = self.filled(column), np.zeros(self.size, bool)
-        marked[filled] = self.where(filled).meanings(column, _TRUTHS)
+        marked[filled] = self.where(filled).meanings(column, TRUTHS)
         return marked
 
     def meanings(self, column: str, words: Mapping[str, int]) -> Ints:

@@ -1,1 +1,1 @@
-"""Pictures of networks, runs, sweeps and anarchy curves."""
+"""Figures and animations."""

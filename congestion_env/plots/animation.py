@@ -10,7 +10,7 @@ from congestion_env import checks
 from congestion_env.arrays import Floats, Ints
 from congestion_env.checks import InputError
 from congestion_env.engine.run import Run
-from congestion_env.output import claim
+from congestion_env.output import claim, path_of
 from congestion_env.plots import video
 from congestion_env.plots.day import frames_of
 from congestion_env.plots.network import Drawing
@@ -53,10 +53,10 @@ def animate(
             raise InputError(
                 "one day has no rounds to choose from; a Recording shows day after day"
             )
-        traffic, names = frames_of(played, frames), ("time", "in queues")
+        traffic = frames_of(played, frames)
     else:
-        traffic, names = traffic_of(played), ("round", "social cost")
-    checks.instance("path", path, str | Path, "a file's name")
+        traffic = traffic_of(played)
+    target = path_of("path", path)
     checks.instance("rounds", rounds, range | None, "a range")
     checks.instance("title", title, str | None, "text")
     if not 0.01 <= (fps := checks.number("fps", fps)) <= video.MAX_FPS:
@@ -68,30 +68,22 @@ def animate(
         first, last = traffic.rounds[[0, -1]]
         raise InputError(f"no round in {rounds} was kept: they run from {first} to {last}")
     shown = kept[spread(kept.size, frames)]
-    write, target = video.writer_for(path), Path(path)
+    write = video.writer_for(target)
     if target.is_dir():
         raise InputError(f"{target} is a folder")
-    claim(target.parent, [target.name], checks.flag("overwrite", overwrite), "overwrite=True")
+    claim(target.parent, [target.name], overwrite)
     traffic = traffic if title is None else traffic._replace(title=title)
     # The file appears only when it is whole, so a failure spoils no earlier one.
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         draft = Path(folder) / f"draft{target.suffix.lower()}"
-        write(_frames(traffic, names, kept, shown, max_load, max_cost), draft, fps)
+        write(_frames(traffic, kept, shown, max_load, max_cost), draft, fps)
         return draft.replace(target)
 
 
 def _frames(
-    traffic: Traffic,
-    names: tuple[str, str],
-    kept: Ints,
-    shown: Ints,
-    max_load: float | None,
-    max_cost: float | None,
+    traffic: Traffic, kept: Ints, shown: Ints, max_load: float | None, max_cost: float | None
 ) -> video.Frames:
-    """The ``shown`` rows, over the social cost of those ``kept``. What stays is drawn once.
-
-    ``names`` say what stands for the rounds and for that cost.
-    """
+    """The ``shown`` rows, over the social cost of those ``kept``. What stays is drawn once."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
@@ -108,6 +100,7 @@ def _frames(
     )
     if traffic.game.network.is_road_map:
         _explain_widths(roads, drawing, bool(loads.max() > drawing.max_load))
+    names = traffic.names
     _plot_social_cost(strip, names, traffic.rounds[kept], traffic.social_costs[kept])
     cursor = strip.axvline(traffic.rounds[shown[0]], color="black", linewidth=1)
     caption = strip.set_title("", loc="right", y=1, size=10)

@@ -54,10 +54,9 @@ def plot_day(day: DayTraffic) -> "Figure":
 def frames_of(day: DayTraffic, frames: int) -> Traffic:
     """The day for `animate`, with times for rounds, and all who queue for the social cost."""
     times = times_of(day, frames)
-    rows: Any = times
     waiting, spent = day.queues(times).sum(axis=1), day.link_times(times)
-    title = f"A day on {day.game.name}"
-    return Traffic(day.game, title, rows, waiting, day.loads(times), spent.__getitem__)
+    title, names = f"A day on {day.game.name}", ("time", "in queues")
+    return Traffic(day.game, title, times, waiting, day.loads(times), spent.__getitem__, names)
 
 
 def times_of(day: DayTraffic, count: int) -> Floats:

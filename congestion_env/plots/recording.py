@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from congestion_env import checks
 from congestion_env.arrays import Floats, Ints
@@ -18,10 +19,11 @@ class Traffic(NamedTuple):
 
     game: Game
     title: str
-    rounds: Ints
+    rounds: NDArray[Any]
     social_costs: Floats
     loads: Floats  # [row, link]
     costs: Callable[[int], Floats]  # a row's, without tolls; NaN where a link is closed
+    names: tuple[str, str] = ("round", "social cost")  # of what `rounds` and `social_costs` hold
 
 
 class Recording:

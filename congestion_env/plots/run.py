@@ -1,4 +1,4 @@
-"""Figures of results."""
+"""The overview of a run."""
 
 from typing import TYPE_CHECKING
 

@@ -47,6 +47,8 @@ def training_table(
     import pandas as pd
     from scipy.special import stdtrit
 
+    for name, column in (("metric", metric), ("x", x)):
+        checks.instance(name, column, str | None, "a column's name")
     confidence = checks.number("confidence", confidence, positive=True, below=1)
     smooth, tables = checks.count("smooth", smooth), []
     methods = curves_by_method(curves, metric, x)

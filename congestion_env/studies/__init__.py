@@ -1,1 +1,1 @@
-"""Figures and comparisons of runs."""
+"""Comparisons of learners: stored studies, the leaderboard, fleets, and `check_learner`."""

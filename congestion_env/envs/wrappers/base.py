@@ -17,7 +17,8 @@ from congestion_env.envs.policy import base_of
 from congestion_env.envs.roster import names_of
 from congestion_env.envs.views import View
 from congestion_env.envs.wrappers.board import Board
-from congestion_env.envs.wrappers.log import Log
+from congestion_env.envs.wrappers.log import KEYS, Log
+from congestion_env.output import path_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,29 +60,28 @@ class MetricWrapper(View, BaseParallelWrapper[str, Any, Any]):
         self._base = base_of(env, aec=True)
         super().__init__(env)
         self.games = self._base.games
-        self._burn_in = checks.count("burn_in", burn_in, least=0)
+        self.burn_in = checks.count("burn_in", burn_in, least=0)
         self._every = checks.count("every", every)
         self._agent_steps = checks.flag("agent_steps", agent_steps)
         self._in_infos = checks.flag("in_infos", in_infos)
         config = self._base.games.config
-        if in_infos and config.metrics and config.burn_in != self._burn_in:
+        if in_infos and config.metrics and config.burn_in != self.burn_in:
             raise InputError("a metric wrapper must have the burn_in of its environment's metrics")
         inner = getattr(env, "log", None)
         self.log = inner if isinstance(inner, Log) else Log()
         for other in self.log.sources:
             if type(other) is type(self):
                 raise InputError(f"the environment already has a {type(self).__name__}")
-            if getattr(other, "_burn_in") != self._burn_in:  # noqa: B009
+            if other.burn_in != self.burn_in:
                 raise InputError("stacked metric wrappers must have the same burn_in")
         if tensorboard is not None:
-            self.log.board = self.log.board or Board(tensorboard)
-            if self.log.board.folder != Path(tensorboard):
+            folder = path_of("tensorboard", tensorboard)
+            self.log.board = self.log.board or Board(folder)
+            if self.log.board.folder != folder:
                 raise InputError("stacked metric wrappers must have the same tensorboard folder")
         self.log.sources.append(self)
         self._played = 0  # over all episodes
-        self._rows: dict[str, list[dict[str, Any]]] = {
-            name: [] for name in ("steps", "episodes", "agents", "agent_steps")
-        }
+        self._rows: dict[str, list[dict[str, Any]]] = {name: [] for name in KEYS}
         self._meter: Meter | None = None
         self._base.before_reset.append(self._close_episode)
 
@@ -103,10 +103,10 @@ class MetricWrapper(View, BaseParallelWrapper[str, Any, Any]):
         """Take in the round that has just been played."""
         system, round = self._base.simulation.system, self._base.games.round - 1
         if self._meter is None or self._meter.system is not system:
-            self._meter = Meter(system, self.metrics, Plan(system.first + self._burn_in, NEVER))
+            self._meter = Meter(system, self.metrics, Plan(system.first + self.burn_in, NEVER))
         meter, board, self._played = self._meter, self.log.board, self._played + 1
-        if round >= self._burn_in:
-            if round - self._burn_in != meter.rounds:
+        if round >= self.burn_in:
+            if round - self.burn_in != meter.rounds:
                 raise InputError("a round was played past this wrapper: call reset() and step it")
             meter.take_round()
             if meter.rounds % self._every == 0:
@@ -147,8 +147,9 @@ class MetricWrapper(View, BaseParallelWrapper[str, Any, Any]):
             undefined = [column for column in table if table[column].isna().all()]
             return table.astype(dict.fromkeys(undefined, float))
         names = names_of(range(self._base.game.agents))
-        shape = len(names)
-        columns = {k: np.concatenate([np.broadcast_to(r[k], shape) for r in rows]) for k in rows[0]}
+        columns = {
+            k: np.concatenate([np.broadcast_to(r[k], len(names)) for r in rows]) for k in rows[0]
+        }
         return pd.DataFrame({"agent": names * len(rows), **columns})
 
     def _close_episode(self) -> None:

@@ -4,16 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from congestion_env.checks import require
-from congestion_env.output import claim
+from congestion_env.output import make_folder
 
 
 class Board:
     """An event file in ``folder``, opened at the first figure. It does not need torch."""
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: Path) -> None:
         require("tensorboard")
-        claim(folder, (), False, "")
-        self.folder, self._writer = Path(folder), None
+        make_folder(folder)
+        self.folder, self._writer = folder, None
 
     def write(self, section: str, figures: dict[str, Any], step: int) -> None:
         """Add the figures that are numbers, as "section/name"."""

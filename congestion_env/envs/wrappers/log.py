@@ -23,6 +23,8 @@ KEYS = {
 class Source(Protocol):
     """A wrapper, as the log sees it."""
 
+    burn_in: int
+
     def table(self, name: str) -> "pd.DataFrame":
         """Its columns of a table."""
 
@@ -69,7 +71,7 @@ class Log:
         """Write the tables that have rows to ``folder``, as "csv" or "parquet"."""
         checks.one_of("format", format, ("csv", "parquet"))
         tables = {f"{name}.{format}": t for name in KEYS if len(t := self._table(name))}
-        paths = claim(folder, tables, overwrite, "overwrite=True")
+        paths = claim(folder, tables, overwrite)
         for path, table in zip(paths, tables.values(), strict=True):
             getattr(table, f"to_{format}")(path, index=False)
         return paths

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from congestion_env.checks import InputError
+from congestion_env.checks import InputError, require
 from congestion_env.engine.processes import WORKER_DIED
 
 # The seconds for which a cluster may be without workers.
@@ -19,10 +19,9 @@ def on_cluster[T, R](
     function: Callable[[T], R], tasks: Iterable[T], cluster: Any, jobs: int
 ) -> Iterator[R]:
     """``function`` of each task, as they finish. A "local" cluster has ``jobs`` workers."""
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("a cluster needs Dask: install the `cluster` extra") from None
+    require("distributed", "cluster")
+    import distributed
+
     dask: Any = distributed
     with ExitStack() as stack:
         client, waiting = _client(dask, cluster, jobs, stack), iter(tasks)

@@ -56,11 +56,6 @@ class Entrant:
         """Whether it is trained on a game before it plays."""
         return bool(getattr(self.example, "trains", False))
 
-    def defaulting(self, **parameters: Any) -> "Entrant":
-        """This learner with these parameters too, unless it was given them."""
-        given = parameters | self.identity["parameters"]
-        return _entrant(self.address, self.label, given, Path())
-
     def new(self) -> Any:
         """An instance that no other run has touched."""
         return copy.deepcopy(_loaded(self))

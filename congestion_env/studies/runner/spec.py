@@ -39,7 +39,7 @@ class Spec(BaseModel):
             for key in given:
                 checks.one_of("key", key, cls.model_fields)
         try:
-            return cls.model_validate(json.loads(json.dumps(given, default=_plain)))
+            return cls.model_validate({key: _as_data(key, each) for key, each in given.items()})
         except ValidationError as error:
             fault = error.errors()[0]
             place = ", ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in fault["loc"])
@@ -170,6 +170,15 @@ def read_toml(path: Path) -> Settings:
             return tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"this is not valid TOML: {error}") from None
+
+
+def _as_data(key: str, value: Any) -> Any:
+    """``value`` as a file would give it."""
+    with blaming(key):
+        try:
+            return json.loads(json.dumps(value, default=_plain))
+        except TypeError as error:
+            raise InputError(str(error)) from None
 
 
 def _is_default(value: Any, default: Any) -> bool:

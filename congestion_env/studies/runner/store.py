@@ -9,7 +9,7 @@ from pathlib import Path
 
 from congestion_env import checks
 from congestion_env.checks import InputError
-from congestion_env.output import claim
+from congestion_env.output import make_folder, path_of
 from congestion_env.studies.runner.fingerprints import digest
 from congestion_env.studies.runner.spec import Settings
 from congestion_env.studies.runner.trials import FORMAT
@@ -37,12 +37,12 @@ class Store:
     """The results in ``folder``. Files are named by their settings, so studies can share it."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).expanduser()
+        self.folder = path_of("folder", folder)
 
     def begin(self, manifest: Settings) -> None:
         """Make sure that results can be written, and note which runs the study has."""
         for part in (self.folder, self.folder / "runs", self.folder / "studies"):
-            claim(part, [], False, "")
+            make_folder(part)
         write_atomically(self.folder / "studies" / f"{manifest['id']}.json", _encoded(manifest))
 
     def table_path(self, manifest: Settings) -> Path:

@@ -4,12 +4,12 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from congestion_env import checks
 from congestion_env.checks import InputError
 from congestion_env.formats.text import blaming
+from congestion_env.output import path_of
 from congestion_env.studies.runner import fingerprints, tables, workers
 from congestion_env.studies.runner.calls import Call
 from congestion_env.studies.runner.entrant import Entrant, entrants
@@ -54,14 +54,14 @@ class Study:
     """
 
     def __init__(self, folder: Folder = ".", /, **settings: Any) -> None:
-        self._folder = Path(folder).absolute()
+        self._folder = path_of("folder", folder).absolute()
         self._spec = StudySpec.checked(spelt_out(settings, self._folder))
         self.name = self._spec.name
 
     @classmethod
     def read(cls, path: Folder) -> "Study":
         """The study in a TOML file, named after the file unless it has a ``name``."""
-        file = Path(path).expanduser()
+        file = path_of("path", path)
         settings = read_toml(file)
         with blaming(file):
             return cls(file.parent, **{"name": file.stem} | settings)
@@ -104,7 +104,7 @@ def load_results(folder: Folder, study: str | None = None, curves: bool = False)
     ``study`` is a name, for the latest study of that name, or an id. A folder with one name in it
     needs neither.
     """
-    store = Store(folder)
+    store, curves = Store(folder), checks.flag("curves", curves)
     manifest = store.manifest(study)
     found = {run["key"]: record for run in manifest["runs"] if (record := store.load(run["key"]))}
     return (tables.curve_table if curves else tables.run_table)(manifest, found)
@@ -133,9 +133,10 @@ def execute(
     progress: Progress | None,
 ) -> Outcome:
     """Make and store the trials that have no finished record. Failed ones are tried again."""
+    checks.instance("progress", progress, Callable | None, "a function")
     jobs, keys = checks.count("jobs", jobs, most=MAX_JOBS), [trial.key for trial in trials]
     runs = [{"key": key, **each.labels} for key, each in zip(keys, trials, strict=True)]
-    manifest, store = new_manifest(name, runs), None if out is None else Store(out)
+    manifest, store = new_manifest(name, runs), None if out is None else Store(path_of("out", out))
     waiting, records, damaged = dict(zip(keys, trials, strict=True)), {}, 0
     if store:
         store.begin(manifest)
