@@ -9,24 +9,25 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from congestion_env import checks
 from congestion_env.checks import InputError
 from congestion_env.envs.batch import BatchEnv, PairBatchEnv
+from congestion_env.envs.observation import checked_parts
 from congestion_env.envs.roles import roles_of_drivers
 from congestion_env.envs.vector_game import VectorGame
 from congestion_env.games.game import Game, checked_game
 from congestion_env.learning.contract import Learner
 from congestion_env.learning.feedback import MODELS
 from congestion_env.learning.plugins import saved_header
+from congestion_env.output import path_of
 from learners.rl.episodes import episode_length
 from learners.rl.junction_policy import ROLE, JunctionPolicy
-from learners.rl.network import Network
 from learners.rl.observing import feedback_needed
 from learners.rl.planner import TrainedPlanner
 from learners.rl.policy import TrainedPolicy
+from learners.rl.recipe import Progress, Recipe
 from learners.rl.route_policy import RoutePolicy
 
 if TYPE_CHECKING:
     from congestion_env.studies.leaderboard.policies.task import Task
 
-Progress = Callable[[int], None]
 MAX_INDEPENDENT = 32
 # A small game is copied until each network is asked for about this many actions at once.
 SLOTS = {"mlp": 32, "table": 256, "routes": 1024}
@@ -91,6 +92,8 @@ class Baseline(Learner):
             object.__setattr__(self, name, checks.count(name, getattr(self, name)))
         object.__setattr__(self, "seed", checks.seed(self.seed))
         checks.flag("shared", self.shared)
+        if self.observe is not None:
+            checked_parts(self.observe)
         checks.number("gamma", 0 if self.gamma is None else self.gamma, below=1)
         checks.number("learning_rate", self.learning_rate, positive=True)
         told = self.feedback
@@ -141,12 +144,23 @@ class Baseline(Learner):
             raise InputError(f"{self} chooses the form of its observations: leave that option out")
         roles = options.get("steered"), options.get("others")
         agents = sum(roles_of_drivers(each, *roles).steered.size for each in games)
-        kind = BatchEnv if scoring else PairBatchEnv
-        envs = self._environments(kind, games, tensorboard, self._for_drivers(agents) | options)
-        return self._drivers(envs, progress, tensorboard)
+        kind, recipe = BatchEnv if scoring else PairBatchEnv, self._recipe(progress, tensorboard)
+        envs = self._environments(kind, games, recipe, self._for_drivers(agents) | options)
+        return self._drivers(envs, recipe)
 
-    def train_on(self, task: Task) -> Any:
+    def train_on(self, task: "Task") -> Any:
         """The policy for a track of the leaderboard, trained with the task's seed and budget."""
+        from congestion_env.studies.leaderboard.policies.task import Task
+
+        checks.instance("task", task, Task, "the result of training_task")
+        if self.seed or self.steps != _DEFAULTS[self.network]["steps"]:
+            raise InputError(
+                f"a track's task sets the seed and the steps: leave them out of {self}"
+            )
+        recipe = self._recipe()._replace(steps=task.left, seed=task.seed, left=lambda: task.left)
+        return self._in_track(task, recipe)
+
+    def _in_track(self, task: "Task", recipe: Recipe) -> Any:
         if task.role != "drivers":
             raise InputError(f"{self} trains only drivers who choose whole routes: use ppo")
         if not self.shared or (task.games > 1 and self.network != "routes"):
@@ -156,7 +170,7 @@ class Baseline(Learner):
         agents = sum(task.env(game).agents for game in range(task.games))
         options = self._for_drivers(agents) | {"window": self.window, "metrics": ()}
         envs = [task.env(game, **options, **self._length()) for game in range(task.games)]
-        return self._drivers(envs, None, None, task)
+        return self._drivers(envs, recipe)
 
     def _length(self) -> dict[str, int]:
         return {"max_cycles": self.max_cycles} if self.max_cycles else {}
@@ -171,16 +185,12 @@ class Baseline(Learner):
             "observe": _SHOWN.get(self.network, self.observe),
         }
 
-    def _drivers(
-        self,
-        envs: Sequence[BatchEnv],
-        progress: Progress | None,
-        folder: str | Path | None,
-        task: Task | None = None,
-    ) -> TrainedPolicy | RoutePolicy:
+    def _drivers(self, envs: Sequence[BatchEnv], recipe: Recipe) -> TrainedPolicy | RoutePolicy:
+        from learners.rl.training import fit
+
         first, model = envs[0], str(envs[0].config.run.feedback)
         feedback_needed(first.encoder, model, first.game.atomic)
-        network = self._fit(envs, self.gamma or 0.0, progress, folder, task)
+        network = fit(recipe, envs)
         if self.network == "routes":
             return RoutePolicy(self.algorithm, network, model, first.encoder.window)
         return TrainedPolicy.trained_on(first, self.algorithm, network)
@@ -201,10 +211,10 @@ class Baseline(Learner):
         self,
         kind: Callable[..., Env],
         games: Sequence[Game],
-        folder: str | Path | None,
+        recipe: Recipe,
         options: dict[str, Any],
     ) -> list[Env]:
-        options = {"window": self.window, "metrics": None if folder else ()} | options
+        options = {"window": self.window, "metrics": None if recipe.tensorboard else ()} | options
         rounds = options.pop("max_cycles", self.max_cycles)
         envs = [
             kind(game, max_cycles=100 if rounds is None else rounds, **options) for game in games
@@ -215,34 +225,17 @@ class Baseline(Learner):
                 env.max_cycles = rounds
         return envs
 
-    def _fit(
-        self,
-        envs: Sequence[VectorGame],
-        gamma: float,
-        progress: Progress | None,
-        folder: str | Path | None,
-        task: Task | None,
-    ) -> Network:
-        recipe = self._recipe(gamma, folder, task)
-        from learners.rl.training import fit
-
-        return fit(recipe, envs, self.shared, progress, folder)
-
-    def _recipe(self, gamma: float, folder: str | Path | None, task: Task | None) -> Any:
+    def _recipe(
+        self, progress: Progress | None = None, tensorboard: str | Path | None = None
+    ) -> Recipe:
         """What to train, once the libraries that it takes are known to be there."""
+        checks.instance("progress", progress, Callable | None, "a function")
         checks.require()
-        if folder:
+        if tensorboard is not None:
+            tensorboard = path_of("tensorboard", tensorboard)
             checks.require("tensorboard")
-        from learners.rl.training import Recipe
-
-        own = Recipe(self.algorithm, self.network, self.steps, self.seed, gamma, self.learning_rate)
-        if task is None:
-            return own
-        if self.seed or self.steps != _DEFAULTS[self.network]["steps"]:
-            raise InputError(
-                f"a track's task sets the seed and the steps: leave them out of {self}"
-            )
-        return own._replace(steps=task.left, seed=task.seed, left=lambda: task.left)
+        own = self.algorithm, self.network, self.shared, self.steps, self.seed
+        return Recipe(*own, self.gamma or 0.0, self.learning_rate, progress, tensorboard)
 
     def __repr__(self) -> str:
         usual = {field.name: field.default for field in dataclasses.fields(self)}

@@ -6,7 +6,6 @@ stable-baselines3 is handed those in place of the environment's steps.
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +20,9 @@ from congestion_env.envs.junctions.batch import JunctionBatch
 from learners.rl.actor_critic import RouteActorCritic, scorer_of
 from learners.rl.junction_policy import INPUTS, advice_in, exit_inputs, sampled
 from learners.rl.network import Network
+from learners.rl.recipe import Recipe
 from learners.rl.scoring import scored
-from learners.rl.training import Recipe, logger_in, undisturbed
+from learners.rl.training import logger_in, undisturbed
 
 # About how many players' trips make a rollout, and the most of their choices that it keeps.
 TRIPS, _KEPT = 2048, 8192
@@ -39,18 +39,12 @@ class _Choices(NamedTuple):
     earned: Floats  # the trip's rewards until then
 
 
-def fit_junctions(
-    recipe: Recipe,
-    env: JunctionBatch,
-    progress: Callable[[int], None] | None,
-    tensorboard: str | Path | None,
-    features: Sequence[str],
-) -> Network:
+def fit_junctions(recipe: Recipe, env: JunctionBatch, features: Sequence[str]) -> Network:
     """Train one scorer of exits for all the steered players. ``recipe.steps`` counts choices."""
     random, done = np.random.default_rng(recipe.seed), 0
     # Spread out, so that an evaluation's seeds are fresh.
     seed: int | None = int(random.integers(2**32, 2**62))
-    with undisturbed(), closing(logger_in(tensorboard)) as logger:
+    with undisturbed(), closing(logger_in(recipe.tensorboard)) as logger:
         model = _model(recipe, env.exits.shape[1], len(features))
         model.set_logger(logger)
         while done < recipe.steps:
@@ -71,8 +65,8 @@ def fit_junctions(
             for name, values in env.figures().items():
                 logger.record(f"congestion/{name}", values.mean())
             logger.dump(done)
-            if progress:
-                progress(min(done, recipe.steps))
+            if recipe.progress:
+                recipe.progress(min(done, recipe.steps))
     return scorer_of(model.policy)
 
 

@@ -83,7 +83,7 @@ class Network:
 
     def save(self, folder: str | Path, header: dict[str, Any], overwrite: bool) -> list[Path]:
         """Write the weights as plain arrays, and all else as JSON."""
-        paths = claim(folder, FILES, overwrite, "overwrite=True")
+        paths = claim(folder, FILES, overwrite)
         np.savez(paths[1], *self.layers, spread=self.spread)
         header = {"version": PLAIN, **header, "activation": self.activation, "head": self.head}
         paths[0].write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")

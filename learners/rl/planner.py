@@ -40,7 +40,9 @@ class TrainedPlanner:
 
     def act(self, observations: Any, random: np.random.Generator) -> Floats:
         """Sampled tolls as parts of ``max_toll``, for a batch's observations, [copy, 1, entry]."""
-        if observations.shape[-1] != self.network.inputs:
+        checks.instance("observations", observations, np.ndarray, "an array")
+        checks.instance("random", random, np.random.Generator, "a NumPy generator")
+        if observations.shape[-1:] != (self.network.inputs,):
             raise InputError("the planner was trained with another window or number of links")
         seen = observations.reshape(-1, self.network.inputs)
         draws = random.random((len(seen), self.network.spread.shape[1]))

@@ -3,11 +3,11 @@
 import dataclasses
 import random
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import stable_baselines3 as sb3
@@ -19,10 +19,12 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from congestion_env.checks import InputError
 from congestion_env.envs.sb3 import MetricsCallback, SlotEnv
+from congestion_env.output import make_folder
 from learners.rl.actor_critic import RoundBuffer, RouteActorCritic, scorer_of
 from learners.rl.conversion import network_of
 from learners.rl.network import Network
 from learners.rl.pool import Pool
+from learners.rl.recipe import Recipe
 from learners.rl.turns import Turns
 
 # In units of reward, in which a typical route costs 1.
@@ -30,39 +32,21 @@ _TEMPERATURE = 0.03
 _ONE_AT_A_TIME = threading.RLock()
 
 
-class Recipe(NamedTuple):
-    """What to train. ``left`` gives what remains of a budget that must not be passed."""
-
-    algorithm: str
-    network: str
-    steps: int
-    seed: int
-    gamma: float
-    learning_rate: float
-    left: Callable[[], int] | None = None
-
-
-def fit(
-    recipe: Recipe,
-    games: Sequence[Any],
-    shared: bool,
-    progress: Callable[[int], None] | None,
-    tensorboard: str | Path | None,
-) -> Network:
+def fit(recipe: Recipe, games: Sequence[Any]) -> Network:
     """Train one model for all the steered agents of the environments, or one for each."""
     scoring = recipe.network == "routes"
     env = Pool(games, recipe.algorithm == "mappo", recipe.gamma > 0) if scoring else SlotEnv(*games)
-    turns = None if shared or games[0].agents == 1 else Turns(env)
+    turns = None if recipe.shared or games[0].agents == 1 else Turns(env)
     envs: list[VecEnv] = [*turns.seats] if turns else [env]
     # Spread out, so that neighbouring seeds share no episode and an evaluation's seed is fresh.
     seeds = np.random.SeedSequence(recipe.seed).generate_state(len(envs)).tolist()
 
     def report(*_: Any) -> bool:
-        if progress:
-            progress(min(recipe.steps, models[0].num_timesteps * len(models)))
+        if recipe.progress:
+            recipe.progress(min(recipe.steps, models[0].num_timesteps * len(models)))
         return True
 
-    with undisturbed(), closing(logger_in(tensorboard)) as logger:
+    with undisturbed(), closing(logger_in(recipe.tensorboard)) as logger:
         models = [_model(recipe, *each) for each in zip(envs, seeds, strict=True)]
         env.seed(seeds[0])
         jobs = []
@@ -96,9 +80,12 @@ def _whole_rollouts(model: Any, steps: int) -> int:
     return steps - steps % rollout
 
 
-def logger_in(folder: str | Path | None) -> Logger:
+def logger_in(folder: Path | None) -> Logger:
     """One that writes a TensorBoard log there, or nothing."""
-    return Logger(None, [TensorBoardOutputFormat(str(folder))] if folder else [])
+    if folder is None:
+        return Logger(None, [])
+    make_folder(folder)
+    return Logger(None, [TensorBoardOutputFormat(str(folder))])
 
 
 def _model(recipe: Recipe, env: VecEnv, seed: int) -> Any:
