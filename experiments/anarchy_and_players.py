@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
 import congestion_env as ce
-from congestion_env.cli import arguments, display
-from congestion_env.output import claim
+from congestion_env.cli import arguments, display, errors
 
 PLAYERS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 15, 20, 30, 50, 100, 300, 1000)
 
@@ -38,12 +37,10 @@ def draw(pure: list[float | None], coarse: list[float | None], path: Path) -> No
 @click.command()
 @click.option("--out", required=True, metavar="DIR", help="Write the figure here.")
 @arguments.overwrite_option
+@errors.reported()
 def main(out: str, overwrite: bool) -> None:
     """Show the worst that no-regret play can do falling as 1 + 1/N."""
-    try:
-        (path,) = claim(out, ["anarchy_and_players.png"], overwrite, "--overwrite")
-    except ce.InputError as error:
-        raise click.UsageError(str(error)) from None
+    (path,) = arguments.output_paths(out, ["anarchy_and_players.png"], overwrite)
     solutions = [ce.solve(ce.load_game("two_links", players=n)) for n in PLAYERS]
     pure = [each.price_of_anarchy for each in solutions]
     coarse = [each.coarse_price_of_anarchy for each in solutions]

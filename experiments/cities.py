@@ -11,8 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import congestion_env as ce
-from congestion_env.cli import arguments, display
-from congestion_env.output import claim
+from congestion_env.cli import arguments, display, errors
 from congestion_env.plots.modes import draw_mode
 from learners import Hedge
 
@@ -95,19 +94,17 @@ def draw(cities: list[City]) -> Figure:
 @click.option("--check", "checked", is_flag=True, help="Also play 3% either side of each limit.")
 @click.option("--jobs", default=1, show_default=True, help="Workers.")
 @arguments.overwrite_option
+@errors.reported()
 def main(
     out: str, names: list[str], starts: int, rounds: int, checked: bool, jobs: int, overwrite: bool
 ) -> None:
     """Find Hedge's stability limit on each city, and what learning costs beyond it."""
-    try:
-        paths = claim(out, ["cities.csv", "cities.png"], overwrite, "--overwrite")
-        cities = []
-        for name in names:
-            cities.append(city := measure(name, starts, rounds, jobs))
-            city.row.update(check(city, jobs) if checked else {})
-            display.print_table(name, list(city.row.items())[1:])
-    except ce.InputError as error:
-        raise click.UsageError(str(error)) from None
+    paths = arguments.output_paths(out, ["cities.csv", "cities.png"], overwrite)
+    cities = []
+    for name in names:
+        cities.append(city := measure(name, starts, rounds, jobs))
+        city.row.update(check(city, jobs) if checked else {})
+        display.print_table(name, list(city.row.items())[1:])
     pd.DataFrame([city.row for city in cities]).to_csv(paths[0], index=False)
     draw(cities).savefig(paths[1], dpi=110)
     click.echo(f"Wrote {paths[0]} and {paths[1]}")

@@ -13,8 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import congestion_env as ce
-from congestion_env.cli import arguments
-from congestion_env.output import claim
+from congestion_env.cli import arguments, errors
 from learners import Hedge
 
 SLOTS, RATES = (3, 4, 6, 15, 30, 90), (0.005, 0.05, 0.5, 5.0)
@@ -58,14 +57,12 @@ def draw(table: pd.DataFrame, path: Path) -> None:
 @click.option("--out", required=True, metavar="DIR", help="Write the table and the figure here.")
 @click.option("--rounds", default=50_000, show_default=True, help="Days to measure in each run.")
 @arguments.overwrite_option
+@errors.reported()
 def main(out: str, rounds: int, overwrite: bool) -> None:
     """Run Hedge on the bottleneck by rate and number of slots, without and with the toll."""
-    try:
-        csv, png = claim(out, ["rush_hour.csv", "rush_hour.png"], overwrite, "--overwrite")
-        cases = itertools.product((False, True), SLOTS, RATES)
-        rows = [measure(slots, eta, tolled, rounds) for tolled, slots, eta in cases]
-    except ce.InputError as error:
-        raise click.UsageError(str(error)) from None
+    csv, png = arguments.output_paths(out, ["rush_hour.csv", "rush_hour.png"], overwrite)
+    cases = itertools.product((False, True), SLOTS, RATES)
+    rows = [measure(slots, eta, tolled, rounds) for tolled, slots, eta in cases]
     table = pd.DataFrame(rows)
     click.echo(table.round(3).to_string(index=False))
     table.to_csv(csv, index=False)

@@ -2,44 +2,27 @@
 
 import importlib
 import pkgutil
-import traceback
 from typing import Any
 
 import click
 
 from congestion_env import __version__
-from congestion_env.checks import ConvergenceError, InputError
-from congestion_env.cli import commands, streams
-
-
-class _BadInput(click.ClickException):
-    exit_code = 2
+from congestion_env.cli import commands, errors, streams
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # As from a shell variable that is not set. It would pass for an option left out.
+        for word, following in zip(args, [*args[1:], None], strict=False):
+            name, equals, value = word.partition("=")
+            if name.startswith("--") and (value if equals else following) == "":
+                raise click.UsageError(f"{name} is given an empty value", ctx)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         streams.outlive_readers()
-        try:
+        with errors.reported():
             return super().invoke(ctx)
-        except (InputError, OSError) as error:
-            if isinstance(error, OSError) and _from_plugin(error):
-                raise
-            if error.__cause__ and _from_plugin(error.__cause__):  # its file failed to load
-                traceback.print_exception(error.__cause__)
-            raise _BadInput(str(error)) from None
-        except ConvergenceError as error:
-            raise click.ClickException(str(error)) from None
-
-
-def _from_plugin(error: BaseException) -> bool:
-    """Whether a user's learner raised ``error``, so that its traceback is of use to them."""
-    from congestion_env.learning.plugins import FILE_MODULE
-
-    frames = traceback.walk_tb(error.__traceback__)
-    in_file = any(
-        frame.f_globals.get("__name__", "").startswith(FILE_MODULE) for frame, _ in frames
-    )
-    return in_file or hasattr(error, "__notes__")  # the engine notes which learner's step it was
 
 
 def _subcommands() -> list[click.Command]:

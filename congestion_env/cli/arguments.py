@@ -1,14 +1,15 @@
 """The arguments and options that commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from congestion_env import checks
 from congestion_env.checks import InputError
-from congestion_env.formats.settings import settings_in, split_settings
-from congestion_env.formats.settings import value_of as value_of
+from congestion_env.formats.settings import settings_in, split_settings, value_of
+from congestion_env.output import claim
 
 if TYPE_CHECKING:
     from congestion_env.games.game import Game
@@ -25,13 +26,13 @@ seed_option = click.option(
 )
 start_option = click.option(
     "--start",
-    callback=lambda _, __, text: text and value_of(text),
+    type=value_of,
     metavar="X",
     help="uniform, random, or shares such as 0.2,0.8.",
 )
 tolls_option = click.option(
     "--tolls",
-    callback=lambda _, __, text: text and value_of(text),
+    type=value_of,
     metavar="X",
     help="marginal, a toll for each link, or some as in '{5: 8}'.",
 )
@@ -89,6 +90,11 @@ def _scenario(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     from congestion_env.games.scenario import Scenario
 
     return checks.call_with(Scenario, settings_in(text, "--scenario"), "scenario")
+
+
+def output_paths(out: str | None, names: Iterable[str], overwrite: bool) -> list[Path]:
+    """Where these files go under --out and --overwrite; nowhere without --out."""
+    return [] if out is None else claim(out, names, overwrite, "--overwrite")
 
 
 def game_from(text: str, players: int | None) -> "Game":

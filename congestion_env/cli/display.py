@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -46,6 +47,17 @@ _MEANINGS = {
 def to_json(value: Any) -> str:
     """``value`` as strict JSON, with arrays as lists."""
     return json.dumps(value, indent=2, allow_nan=False, default=lambda array: array.tolist())
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Write ``value`` to a file, as --json prints it."""
+    path.write_text(to_json(value) + "\n", encoding="utf-8")
+
+
+def announce_written(paths: Sequence[Path]) -> None:
+    """Say which files were written, if any."""
+    if paths:
+        click.echo(f"Wrote {', '.join(map(str, paths))}", err=True)
 
 
 def shown(value: Any) -> str:

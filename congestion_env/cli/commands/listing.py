@@ -21,6 +21,7 @@ def command(as_json: bool) -> None:
     from congestion_env.catalogue.built_in import BUILT_IN
     from congestion_env.catalogue.loading import local_networks
     from congestion_env.catalogue.public import public_networks
+    from congestion_env.games.game import OPTIONS
     from congestion_env.learning.plugins import installed_class, installed_learners
     from congestion_env.studies.leaderboard import catalogue
     from congestion_env.studies.leaderboard.policies.spec import load_spec, track_names
@@ -49,7 +50,7 @@ def command(as_json: bool) -> None:
     display.print_table("Tracks of the suite policies", tracks, ("name", "version", "budget", ""))
     click.echo(f"Networks in CONGESTION_DATA: {', '.join(local_networks()) or 'none'}")
     click.echo(f"Public networks, downloaded once: {', '.join(public_networks())}")
-    click.echo("Every game also takes demand, players, weights, populations and routes.")
+    click.echo(f"Every game also takes: {', '.join(OPTIONS)}")
 
 
 def _about(make: Any) -> tuple[str, str]:

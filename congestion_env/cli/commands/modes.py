@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from congestion_env.checks import InputError
 from congestion_env.cli import arguments, display, streams
-from congestion_env.output import claim
 
 
 @click.command("modes")
@@ -14,7 +14,7 @@ from congestion_env.output import claim
 @click.option("--count", default=3, show_default=True, help="How many modes to find.")
 @click.option(
     "--spectrum",
-    type=int,
+    type=click.IntRange(1),
     metavar="ROUNDS",
     help="Give the Lyapunov exponents of a run of so many rounds instead.",
 )
@@ -47,10 +47,12 @@ def command(
     from congestion_env.dynamics.spectrum import lyapunov_spectrum
     from congestion_env.plots.modes import plot_modes
 
+    if burn_in and spectrum is None:
+        raise InputError("--burn-in goes with --spectrum")
     with streams.prints_diverted():
         loaded, rule = arguments.game_from(game, None), arguments.learner_from(learner)
         files = ["summary.json", *["modes.png"] * (spectrum is None)]
-        paths = claim(out, files, overwrite, "--overwrite") if out else []
+        paths = arguments.output_paths(out, files, overwrite)
         if spectrum is not None:
             exponents = lyapunov_spectrum(loaded, rule, rounds=spectrum, burn_in=burn_in, **options)
             rows: list[dict[str, Any]] = [{"exponent": each} for each in exponents.tolist()]
@@ -70,7 +72,7 @@ def command(
             if paths and rows:
                 plot_modes(found).savefig(paths[1], dpi=120)
         if paths:
-            paths[0].write_text(display.to_json(rows) + "\n", encoding="utf-8")
+            display.write_json(paths[0], rows)
     if as_json:
         click.echo(display.to_json(rows))
     elif rows:

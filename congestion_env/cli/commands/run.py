@@ -8,7 +8,7 @@ import numpy as np
 
 from congestion_env.checks import InputError
 from congestion_env.cli import arguments, display, streams
-from congestion_env.output import claim
+from congestion_env.formats.settings import value_of
 
 _FILES = ("summary.json", "history.csv", "figure.png")
 
@@ -23,7 +23,7 @@ _FILES = ("summary.json", "history.csv", "figure.png")
     "--history",
     default="2000",
     show_default=True,
-    callback=lambda _, __, text: arguments.value_of(text),
+    type=value_of,
     metavar="N",
     help="Rounds to keep, or all.",
 )
@@ -87,7 +87,7 @@ def command(
         if "simplex" in plots:  # and so is a game that has none
             simplex.default_pair(loaded, Timeline(loaded, options["scenario"]).routes.counts)
         files = [*_FILES, *["recorded.npz"] * bool(record), *(f"{p}.png" for p in plots), *films]
-        paths = claim(out, list(dict.fromkeys(files)), overwrite, "--overwrite") if out else []
+        paths = arguments.output_paths(out, list(dict.fromkeys(files)), overwrite)
         kept = [*record, *["strategies"] * ("simplex" in plots)]
         with display.progress_bar(options["rounds"] + options["burn_in"], "rounds") as progress:
             result = simulate(loaded, rule, record=kept, progress=progress, **options)
@@ -104,8 +104,7 @@ def command(
         if classes:
             rows = [(name, *own.values()) for name, own in classes.items()]
             display.print_table("By class", rows, ["class", *next(iter(classes.values()))])
-    if paths:
-        click.echo(f"Wrote {', '.join(map(str, paths))}", err=True)
+    display.announce_written(paths)
 
 
 def _write(run: Any, path: Path, overwrite: bool) -> None:
@@ -118,7 +117,7 @@ def _write(run: Any, path: Path, overwrite: bool) -> None:
     figures: Any = {"figure": plot_run, "regret": plot_regret, "simplex": plot_simplex}
     match path.stem:
         case "summary":
-            path.write_text(display.to_json(run.summary) + "\n", encoding="utf-8")
+            display.write_json(path, run.summary)
         case "history":
             run.history.to_csv(path, index=False)
         case "recorded":

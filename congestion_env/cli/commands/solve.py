@@ -8,7 +8,7 @@ import click
 
 from congestion_env.checks import InputError
 from congestion_env.cli import arguments, display
-from congestion_env.output import claim, spreadsheet_cell
+from congestion_env.output import spreadsheet_cell
 
 if TYPE_CHECKING:
     from congestion_env.games.game import Game
@@ -53,7 +53,7 @@ def command(
 
     loaded = arguments.game_from(game, players)
     files = _FILES[:1] if loaded.day else _FILES  # a day has no flows to tabulate
-    paths = claim(out, files, overwrite, "--overwrite") if out else []
+    paths = arguments.output_paths(out, files, overwrite)
     with display.gap_bar(gap) as progress:
         solved = solution.solve(loaded, gap, tolls=tolls, progress=progress)
     figures, notes = solved.summary, [*loaded.notes, *solved.notes]
@@ -64,8 +64,7 @@ def command(
         click.echo(summary)
     else:
         _print(loaded, figures, notes)
-    if paths:
-        click.echo(f"Wrote {', '.join(map(str, paths))}", err=True)
+    display.announce_written(paths)
 
 
 def _print(game: "Game", figures: dict[str, Any], notes: list[str]) -> None:

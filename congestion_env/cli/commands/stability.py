@@ -7,6 +7,7 @@ import click
 
 from congestion_env.checks import InputError
 from congestion_env.cli import arguments, display, streams
+from congestion_env.formats.settings import value_of
 
 
 @click.command("stability")
@@ -38,7 +39,7 @@ def command(game: str, learner: str, vary: str, as_json: bool, **options: Any) -
     name, _, ends = vary.partition("=")
     if ends and ends.count(":") != 1:
         raise InputError(f"--vary must be NAME or NAME=LOW:HIGH, not {vary!r}")
-    within: Any = [arguments.value_of(end) for end in ends.split(":")] if ends else None
+    within: Any = [value_of(end) for end in ends.split(":")] if ends else None
     with streams.prints_diverted():
         loaded, rule = arguments.game_from(game, None), arguments.learner_from(learner)
         with display.progress_bar(None, "values tried") as progress:

@@ -52,7 +52,7 @@ def command(
     for (game, learner), error in {(r["game"], r["learner"]): r["error"] for r in failed}.items():
         click.echo(f"Failed: {learner} on {game}: {error}", err=True)
     studies.report(outcome)
-    click.echo(f"Wrote {store.Store(folder).table_path(outcome.manifest)}", err=True)
+    display.announce_written([store.Store(folder).table_path(outcome.manifest)])
     if failed:
         raise click.exceptions.Exit(1)
 

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from congestion_env import checks
 from congestion_env.checks import InputError
 from congestion_env.cli import arguments, display, streams
-from congestion_env.output import claim
+from congestion_env.formats.settings import value_of
 
 _ROWS_SHOWN = 25
 _COLUMNS_SHOWN = ("verdict", "period", "lyapunov", "regret", "cost_ratio")
@@ -35,7 +35,7 @@ _COLUMNS_SHOWN = ("verdict", "period", "lyapunov", "regret", "cost_ratio")
 )
 @click.option(
     "--basins",
-    type=int,
+    type=click.IntRange(1),
     metavar="N",
     help="Vary the start over a grid with N along an edge, and draw the basins of attraction.",
 )
@@ -91,7 +91,7 @@ def command(
         files = ["sweep.csv", "sweep.parquet", "figure.png"]
         if out:
             plotted_parameters(values)
-        paths = claim(out, files, overwrite, "--overwrite") if out else []
+        paths = arguments.output_paths(out, files, overwrite)
         with display.progress_bar(math.prod(map(len, values.values())), "cells") as progress:
             table = sweep(loaded, rule, values, progress=progress, **options)
     table["period"] = table["period"].astype("Int64")
@@ -115,8 +115,7 @@ def command(
         names += [name for name in options["metrics"] or () if name not in (*METRICS, *names)]
         title = f"{table.attrs['title']}: {len(shown)} of {len(table):,} cells"
         display.print_table(title, shown[names].itertuples(index=False), names)
-    if paths:
-        click.echo(f"Wrote {', '.join(map(str, paths))}", err=True)
+    display.announce_written(paths)
 
 
 def _mix(groups: tuple[str, ...]) -> Any:
@@ -150,8 +149,8 @@ def _axis(text: str) -> tuple[str, list[Any]]:
         raise InputError(f"--vary must be NAME=LOW:HIGH:COUNT or NAME=A,B,..., not {text!r}")
     if ":" not in given:
         # A comma inside brackets belongs to a list.
-        return name.strip(), [arguments.value_of(each) for each in re.split(r",(?![^[]*])", given)]
-    low, high, count = map(arguments.value_of, given.split(":"))
+        return name.strip(), [value_of(each) for each in re.split(r",(?![^[]*])", given)]
+    low, high, count = map(value_of, given.split(":"))
     ends = (
         checks.number("the low end of --vary", low),
         checks.number("the high end of --vary", high),

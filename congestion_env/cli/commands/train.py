@@ -1,19 +1,29 @@
 """`congestion train`."""
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from congestion_env.checks import InputError, count, require
 from congestion_env.cli import arguments, display, streams
-from congestion_env.formats.settings import split_settings
-from congestion_env.output import claim
+from congestion_env.formats.settings import split_settings, value_of
+from congestion_env.output import claim, path_of
 
 _FILES = ("summary.json", "policy.json", "weights.npz")
 # A log beside this file is from a training that saved nothing, so it may be replaced.
 _UNFINISHED = "unfinished"
+Options = dict[str, Any]
+
+
+class _Plan(NamedTuple):
+    """One kind of training, already checked: a call that trains, and the summary of its policy."""
+
+    train: Callable[..., Any]
+    measure: Callable[[Any], dict[str, Any]]
 
 
 @click.command("train")
@@ -36,7 +46,7 @@ _UNFINISHED = "unfinished"
 @click.option("--others", metavar="LEARNER", help="What agents who are not steered follow.")
 @click.option(
     "--steered",
-    callback=lambda _, __, text: text and arguments.value_of(text),
+    type=value_of,
     metavar="SHARE",
     help="Train only this share of every pair, such as 0.4, a class, or the agents in a list.",
 )
@@ -78,80 +88,104 @@ def command(
       congestion train two_links:b=0.7,demand=20 --planner hedge:eta=1
       congestion train "grid:day={'start': 0, 'end': 2}" --players 100 --junctions --rounds 50
     """
-    from congestion_env.engine.run import simulate
-    from congestion_env.studies.fleet import before_and_after, check_fleet
-
     with streams.prints_diverted():
         require()
         require("tensorboard")
-        loaded, crowd = (
-            arguments.game_from(game, players),
-            planner and arguments.learner_from(planner),
-        )
-        told = None if planner else options["feedback"]
+        loaded, told = arguments.game_from(game, players), None if planner else options["feedback"]
         trainer = _trainer(algorithm, steps=steps, seed=options["seed"] or None, feedback=told)
-        if planner and not hasattr(trainer, "train_planner"):
-            raise InputError(f"{algorithm} cannot train a planner: use ppo")
-        roles = _given(others=others and arguments.learner_from(others), steered=steered)
-        if planner and (roles or reward is not None):
-            raise InputError("--others, --steered and --reward are for drivers, not for --planner")
-        shared = roles | _given(warm_up=warm_up)
+        stated = _given(others=others, steered=steered, warm_up=warm_up, reward=reward)
+        roles = stated | _given(others=others and arguments.learner_from(others))
         if junctions:
-            _check_junctions(
-                loaded, trainer, shared, options | {"planner": planner, "reward": reward}
-            )
-        else:
-            if roles:
-                check_fleet(loaded, trainer, roles.get("others"), steered)
-            _check_evaluation(loaded, options)
-        folder = Path(out or _new_folder(f"{loaded.name}-{trainer.algorithm}"))
-        logs = folder / "tensorboard"
-        kept = () if (logs / _UNFINISHED).exists() else (logs.name,)
-        paths = claim(folder, (*_FILES, *kept), overwrite, "--overwrite")
-        earlier_logs = list(logs.glob("events.out.tfevents.*"))
-        if not logs.exists():
-            logs.mkdir()
-            (logs / _UNFINISHED).touch()
-        conditions = {
-            key: options[key] for key in ("scenario", *("noise", "delay") * (not junctions))
-        }
-        conditions |= shared | _given(reward=reward, start=options["start"] if roles else None)
-        with display.progress_bar(trainer.steps, "agent-steps") as progress:
-            conditions |= {"progress": progress, "tensorboard": logs}
-            if junctions:
-                trained = trainer.train_junctions(loaded, **conditions)
-            elif planner:
-                trained = trainer.train_planner(
-                    loaded, crowd, feedback=options["feedback"], **conditions
-                )
-            else:
-                trained = trainer.train(loaded, **conditions)
-        trained.save(folder, overwrite=True)
-        for stale in (*earlier_logs, logs / _UNFINISHED):
-            stale.unlink(missing_ok=True)
-        summary: dict[str, Any]
-        if junctions:
-            days, seed = options["rounds"], options["seed"]
-            costs = trained.costs(loaded, days, seed, scenario=options["scenario"], **shared)
-            summary = {"learner": repr(trained), "game": loaded.name, "players": loaded.players}
-            summary |= {f"{name}_cost": float(each.mean()) for name, each in costs.items()}
-            summary |= {"rounds": days, "seed": seed, "notes": list(loaded.notes)}
+            plan = _at_junctions(loaded, trainer, roles, options | {"planner": planner})
         elif planner:
-            summary = trained.evaluate(loaded, crowd, **options, **shared)
-        elif roles:
-            summary = before_and_after(loaded, trained, **options, **shared)
-            summary |= {"learner": repr(trained), "game": loaded.name, "players": loaded.players}
-            summary |= _given(others=others, steered=steered, warm_up=warm_up)
-            summary |= {key: options[key] for key in ("rounds", "burn_in", "seed")}
-            summary |= {"notes": list(loaded.notes)}
+            plan = _of_planner(loaded, trainer, arguments.learner_from(planner), roles, options)
         else:
-            summary = simulate(loaded, trained, **options).summary
-        summary |= _given(reward=reward) | {"training": repr(trainer), "saved": str(folder)}
-        paths[0].write_text(display.to_json(summary) + "\n", encoding="utf-8")
+            plan = _of_drivers(loaded, trainer, roles, options)
+        folder = path_of("--out", out or _new_folder(f"{loaded.name}-{trainer.algorithm}"))
+        summary = plan.measure(_trained(plan, trainer.steps, folder, overwrite))
+        summary |= stated | {"training": repr(trainer), "saved": str(folder)}
+        display.write_json(folder / _FILES[0], summary)
     if as_json:
         click.echo(display.to_json(summary))
     else:
         _print(f"{summary['learner']} on {loaded}", summary)
+
+
+def _trained(plan: _Plan, steps: int, folder: Path, overwrite: bool) -> Any:
+    """The policy, saved in ``folder`` beside the log of its training."""
+    logs = folder / "tensorboard"
+    kept = () if (logs / _UNFINISHED).exists() else (logs.name,)
+    claim(folder, (*_FILES, *kept), overwrite, "--overwrite")
+    earlier_logs = list(logs.glob("events.out.tfevents.*"))
+    if not logs.exists():
+        logs.mkdir()
+        (logs / _UNFINISHED).touch()
+    with display.progress_bar(steps, "agent-steps") as progress:
+        policy = plan.train(progress=progress, tensorboard=logs)
+    policy.save(folder, overwrite=True)
+    for stale in (*earlier_logs, logs / _UNFINISHED):
+        stale.unlink(missing_ok=True)
+    return policy
+
+
+def _of_drivers(game: Any, trainer: Any, roles: Options, options: Options) -> _Plan:
+    from congestion_env.engine.run import simulate
+    from congestion_env.studies.fleet import before_and_after, check_fleet
+
+    if among_others := roles.keys() & {"others", "steered"}:
+        check_fleet(game, trainer, roles.get("others"), roles.get("steered"))
+    _check_evaluation(game, options)
+    train = partial(trainer.train, game, **roles, **_picked(options, "scenario", "noise", "delay"))
+    if not among_others:
+        return _Plan(train, lambda policy: simulate(game, policy, **options).summary)
+
+    def measure(policy: Any) -> dict[str, Any]:
+        played = options | {key: each for key, each in roles.items() if key != "reward"}
+        settings = _picked(options, "rounds", "burn_in", "seed")
+        return before_and_after(game, policy, **played) | _about(game, policy) | settings
+
+    return _Plan(partial(train, start=options["start"]), measure)
+
+
+def _of_planner(game: Any, trainer: Any, drivers: Any, roles: Options, options: Options) -> _Plan:
+    if not hasattr(trainer, "train_planner"):
+        raise InputError(f"{trainer.algorithm} cannot train a planner: use ppo")
+    if roles.keys() - {"warm_up"}:
+        raise InputError("--others, --steered and --reward are for drivers, not for --planner")
+    _check_evaluation(game, options)
+    conditions = _picked(options, "scenario", "noise", "delay", "feedback")
+    return _Plan(
+        partial(trainer.train_planner, game, drivers, **roles, **conditions),
+        lambda planner: planner.evaluate(game, drivers, **roles, **options),
+    )
+
+
+def _at_junctions(game: Any, trainer: Any, roles: Options, options: Options) -> _Plan:
+    from congestion_env.envs.junctions.batch import JunctionBatch
+
+    if not hasattr(trainer, "train_junctions"):
+        raise InputError(f"{trainer.algorithm} cannot train at junctions: use ppo")
+    for key, value in (options | {"reward": roles.get("reward")}).items():
+        if value and key not in ("scenario", "rounds", "seed"):
+            raise InputError(f"--{key.replace('_', '-')} does not go with --junctions")
+    days, conditions = count("rounds", options["rounds"]), roles | _picked(options, "scenario")
+    JunctionBatch(game, **conditions)
+
+    def measure(policy: Any) -> dict[str, Any]:
+        costs = policy.costs(game, days, options["seed"], **conditions)
+        means = {f"{name}_cost": float(each.mean()) for name, each in costs.items()}
+        return _about(game, policy) | means | _picked(options, "rounds", "seed")
+
+    return _Plan(partial(trainer.train_junctions, game, **conditions), measure)
+
+
+def _about(game: Any, policy: Any) -> dict[str, Any]:
+    about = {"learner": repr(policy), "game": game.name, "players": game.players}
+    return about | {"notes": list(game.notes)}
+
+
+def _picked(options: Options, *keys: str) -> Options:
+    return {key: options[key] for key in keys}
 
 
 def _print(title: str, summary: dict[str, Any]) -> None:
@@ -194,21 +228,6 @@ def _check_evaluation(game: Any, options: dict[str, Any]) -> None:
     checked_plan(options["rounds"], options["burn_in"])
     config = RunConfig(**{key: options[key] for key in OPTIONS})
     loading_for(game).checked_start(Timeline(game, config.scenario), config.start)
-
-
-def _check_junctions(
-    game: Any, trainer: Any, roles: dict[str, Any], options: dict[str, Any]
-) -> None:
-    """Likewise for --junctions."""
-    from congestion_env.envs.junctions.batch import JunctionBatch
-
-    if not hasattr(trainer, "train_junctions"):
-        raise InputError(f"{trainer.algorithm} cannot train at junctions: use ppo")
-    for key in options.keys() - {"scenario", "rounds", "seed"}:
-        if options[key]:
-            raise InputError(f"--{key.replace('_', '-')} does not go with --junctions")
-    count("rounds", options["rounds"])
-    JunctionBatch(game, scenario=options["scenario"], **roles)
 
 
 def _new_folder(name: str) -> Path:
