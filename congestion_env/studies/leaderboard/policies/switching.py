@@ -10,9 +10,9 @@ import numpy as np
 
 from congestion_env.arrays import Floats
 from congestion_env.learning.contract import Feedback, Learner, Setting
-from congestion_env.studies.leaderboard.policies.evolution import generation
+from congestion_env.studies.leaderboard.policies.evolution import OBSERVED, decoded, evolve
 
-_PARAMETERS, _COPIES, _ROUNDS, _AVERAGED = 7, 8, 20, 8
+_WEIGHTS, _COPIES, _ROUNDS = 7, 8, 20
 _TINY = 1e-300
 
 
@@ -71,14 +71,10 @@ class Switching(Learner):
 
 
 def train(task: Any) -> Switching:
-    """Play a generation on each game in turn, for the least regret; average the last few."""
-    options = {"copies": _COPIES, "max_cycles": _ROUNDS, "observe": ("action", "costs")}
+    """Evolve the weights on each game in turn, for the least regret."""
+    options = {"copies": _COPIES, "max_cycles": _ROUNDS, "observe": OBSERVED}
     envs = [task.env(game, **options, metrics=["regret"]) for game in range(task.games)]
-    random, path = np.random.default_rng(task.seed), [np.zeros(_PARAMETERS)]
-    while task.left >= _COPIES * _ROUNDS * (env := envs[(len(path) - 1) % len(envs)]).agents:
-        spread = 0.2 + 0.3 * task.left / task.steps
-        path.append(generation(env, _regrets, path[-1], spread, random))
-    return Switching(np.mean(path[-_AVERAGED:], axis=0))
+    return Switching(evolve(task, envs, _regrets, _WEIGHTS, spreads=(0.5, 0.2), averaged=8))
 
 
 def _regrets(env: Any, weights: Floats, random: np.random.Generator) -> Floats:
@@ -90,7 +86,7 @@ def _regrets(env: Any, weights: Floats, random: np.random.Generator) -> Floats:
         with np.errstate(divide="ignore"):
             draws = np.log(chances) + random.gumbel(size=free.shape)
         seen, *_, info = env.step(draws.argmax(axis=2))
-        taken, shown = np.split(seen.astype(float), 2, axis=2)
-        costs = np.where(is_open, shown / (1 - shown), np.inf)  # shown is c / (c + 1)
+        taken, costs = decoded(seen)
+        costs = np.where(is_open, costs, np.inf)
         chances, missed = next_chances(weights, costs, taken, env.round - 1, missed)
     return np.asarray(info["metrics"]["regret"])

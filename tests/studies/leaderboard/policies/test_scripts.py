@@ -3,12 +3,14 @@ import pytest
 
 import congestion_env as ce
 from congestion_env.learning import scales
+from congestion_env.studies.leaderboard.policies.departures import Departures, logits
 from congestion_env.studies.leaderboard.policies.episodes import episodes
-from congestion_env.studies.leaderboard.policies.evolution import Evolved
+from congestion_env.studies.leaderboard.policies.evolution import evolve
 from congestion_env.studies.leaderboard.policies.game import TrackGame
 from congestion_env.studies.leaderboard.policies.scripts import load_script
 from congestion_env.studies.leaderboard.policies.spec import load_spec
 from congestion_env.studies.leaderboard.policies.switching import next_chances
+from congestion_env.studies.leaderboard.policies.task import training_task
 from learners import EWA, PPO
 
 SLOPES, INTERCEPTS = np.array([0.3, 0.5, 0.7]), np.array([4.0, 2.0, 0.0])
@@ -61,10 +63,29 @@ def test_rerouting_finds_braesss_equilibrium_or_its_optimum(marginal, expected):
 
 
 def test_an_evolved_policy_with_its_slow_mean_alone_is_ewa():
-    game, rate = ce.load_game("braess", players=20), 1 / (1 + np.exp(2))
+    game, rate = ce.load_game("braess", players=20), 0.1
     ewa = EWA(eta=10 * rate / scales.cost_scale(game), memory_loss=rate)
-    ours, known = (ce.simulate(game, each, 30).strategies for each in (Evolved(np.zeros(8)), ewa))
+    ours, known = (ce.simulate(game, x, 30).strategies for x in (Departures(np.zeros(8)), ewa))
     assert ours == pytest.approx(known)
+
+
+@pytest.mark.parametrize(("weight", "slot"), [(3, 3), (4, 1), (5, 2)])
+def test_a_departure_policy_can_favour_leaving_later_or_earlier_or_as_before(weight, slot):
+    memory = np.zeros((3, 5))
+    memory[2, 2] = 1
+    assert np.flatnonzero(logits(memory, np.eye(8)[weight])).tolist() == [slot]
+
+
+def test_evolution_finds_the_bottom_of_a_bowl_within_its_budget():
+    task, bottom = training_task("planner", steps=1000), np.array([1.0, -2.0, 0.5])
+
+    def losses(env, weights, random):
+        env.step(np.zeros((env.copies, 1, 3)))
+        return ((weights[..., 0, 0].T - bottom) ** 2).sum(axis=1)
+
+    found = evolve(task, [task.env(copies=12, max_cycles=1)], losses, 3, (0.5, 0.02), 3, 0.6)
+    assert found == pytest.approx(bottom, abs=0.03)
+    assert task.left == 1000 % 12
 
 
 def test_a_switching_driver_leaves_only_for_a_cheaper_route_and_in_any_unit_alike():
