@@ -4,7 +4,6 @@ Scores drift, and the round is kept in the state where a rule needs it.
 """
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 import learners as L
 
@@ -22,11 +21,15 @@ class Plain:
         return self.plays(*state)
 
     def update(self, state, told):
-        return np.stack(np.broadcast_arrays(*self.step(told, *state)))
+        stepped = np.empty_like(state)
+        for part, value in zip(stepped, self.step(told, *state), strict=True):
+            part[...] = value
+        return stepped
 
 
 def logit(scores, *_):
-    return softmax(scores, axis=0)
+    weights = np.exp(scores - scores.max(axis=0))
+    return weights / weights.sum(axis=0)
 
 
 def project(points):
@@ -62,8 +65,8 @@ def adahedge_rate(total, gap):
 def adahedge_step(told, total, gap, prior):
     eta, total = adahedge_rate(total, gap), total - total.max(axis=0)
     top = (total - told.costs).max(axis=0)
-    after = logsumexp(prior + eta * (total - told.costs - top), axis=0)
-    mixed = top + (after - logsumexp(prior + eta * total, axis=0)) / eta
+    after = np.logaddexp.reduce(prior + eta * (total - told.costs - top))
+    mixed = top + (after - np.logaddexp.reduce(prior + eta * total)) / eta
     return total - told.costs, gap + np.maximum(mean(told) + mixed, 0), prior
 
 
