@@ -21,6 +21,7 @@ from congestion_env.games.route_list import RouteList, unpack
 OPTIONS = ("demand", "players", "weights", "populations", "routes", "classes", "stay_home", "day")
 _AGENTS = {"players", "weights", "populations"}
 MAX_ROUTES_PER_PAIR = 10_000
+MAX_IMPLICIT_ARCS = 100_000_000
 _ORDINARY = drivers.Traits.of([])
 
 
@@ -109,6 +110,9 @@ class Game(Locked):
             raise InputError("routes='implicit' is for non-atomic games with one population a pair")
         if self.implicit and (self.classes or self.stay_home):
             raise InputError("routes='implicit' is for games without classes or stay_home")
+        if self.implicit:
+            arcs = np.unique(network.origins).size * network.tails.size
+            checks.count("origins × links", arcs, least=0, most=MAX_IMPLICIT_ARCS)
         self.day = checked_day(day)
         if self.day:
             if self.implicit or self.classes or self.stay_home:

@@ -4,6 +4,7 @@ from typing import Any
 
 from congestion_env import checks
 from congestion_env.checks import InputError
+from congestion_env.engine.config import RunConfig
 from congestion_env.envs.config import OPTIONS, EnvConfig
 from congestion_env.envs.figures import each_copy, episode_figures
 from congestion_env.envs.parallel import CongestionEnv
@@ -36,7 +37,8 @@ def before_and_after(
     for key in options:
         checks.one_of("option", key, set(OPTIONS) - {"copies", "max_cycles"})
     burn_in, seed = checks.count("burn_in", burn_in, least=0), checks.seed(seed)
-    told = model_for(learner, options.pop("feedback", None), game.atomic)
+    offered = RunConfig(feedback=options.pop("feedback", None)).feedback
+    told = model_for(learner, offered, game.atomic)
     options = {"metrics": _METRICS, **options, "burn_in": burn_in}
     options["max_cycles"] = burn_in + checks.count("rounds", rounds)
     env = CongestionEnv(game, others=others, steered=steered, feedback=told, **options)

@@ -73,7 +73,7 @@ class JunctionPolicy:
         return ADVISED if self.network.inputs == len(ADVISED) else INPUTS
 
     @classmethod
-    def load(cls, folder: str | Path) -> "JunctionPolicy":
+    def load(cls, folder: str | Path) -> JunctionPolicy:
         """The policy that `save` wrote."""
         with loading(folder, ROLE) as (network, header):
             policy = cls(header["algorithm"], network)
@@ -98,7 +98,10 @@ class JunctionPolicy:
             advice = advice and [advice[name] for name in observations]
             actions = self.act(list(observations.values()), random, advice).tolist()
             return dict(zip(observations, actions, strict=True))
-        seen = np.asarray(observations)
+        try:
+            seen = np.asarray(observations)
+        except ValueError:  # rows of unequal length
+            seen = np.empty(0)
         size = seen.shape[-1] if seen.ndim > 1 and seen.dtype.kind == "f" else 0
         if size % len(EXIT_FEATURES) != len(OWN_FEATURES) or size == len(OWN_FEATURES):
             raise InputError("expected a junction environment's observations, as plain arrays")

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from congestion_env import checks
 from congestion_env.arrays import Bools, Floats, Indices, Ints, offsets
 from congestion_env.compiled.decorators import allocating_kernel
 from congestion_env.games.game import Game
@@ -18,8 +17,6 @@ from congestion_env.games.memory import per_traffic
 from congestion_env.games.network import Graph, new_search, search_from
 from congestion_env.games.route_list import route_pairs
 from congestion_env.solvers.wardrop.solver import known_flows
-
-MAX_ARCS = 100_000_000
 
 
 class Subgraphs(NamedTuple):
@@ -39,7 +36,6 @@ def subgraphs(game: Game) -> Subgraphs:
     """The subgraphs of the game's origins."""
     network, graph = game.network, game.network.graph
     origins, sizes = np.unique(network.origins, return_counts=True)
-    checks.count("origins × links", origins.size * graph.link.size, most=MAX_ARCS)
     by_origin = np.split(network.by_origin, offsets(sizes)[1:-1])
     component, costs = network.components(), np.zeros(game.links)
     on_no_cycle = component[graph.tail] != component[graph.head]

@@ -10,6 +10,7 @@ from typing import Any
 
 from congestion_env import __version__, checks
 from congestion_env.checks import InputError
+from congestion_env.output import path_of
 from congestion_env.studies.leaderboard.catalogue import contents_of
 from congestion_env.studies.leaderboard.field import Learners, entries_of, field_of, guest_recipes
 from congestion_env.studies.leaderboard.published import StaleError, confirmed
@@ -73,6 +74,8 @@ class Runner:
 
     def __post_init__(self) -> None:
         checks.count("jobs", self.jobs, most=MAX_JOBS)
+        if self.out is not None:
+            path_of("out", self.out)
 
     def run(self, name: str, runs: list[Job], purpose: str = "runs") -> Outcome:
         """Make the runs that are not stored."""
@@ -194,5 +197,6 @@ def leaderboard(
     def bar(total: int, purpose: str) -> contextlib.nullcontext[Progress | None]:
         return contextlib.nullcontext(progress if purpose == "runs" else None)
 
-    contest = Contest(suite, learners, rl, rl_steps, tuned, tracks, rerun)
-    return contest.run(Runner(out, jobs, cluster, bar))
+    checks.instance("progress", progress, Callable | None, "a function")
+    runner = Runner(out, jobs, cluster, bar)
+    return Contest(suite, learners, rl, rl_steps, tuned, tracks, rerun).run(runner)

@@ -5,7 +5,8 @@ import gzip
 import json
 from pathlib import Path
 
-from congestion_env.output import claim
+from congestion_env import checks
+from congestion_env.output import claim, path_of
 from congestion_env.studies.leaderboard import text
 from congestion_env.studies.leaderboard.board import Leaderboard
 from congestion_env.studies.leaderboard.page_data import curve_data, page_data
@@ -36,8 +37,9 @@ def to_html(board: Leaderboard) -> str:
 
 def write_report(board: Leaderboard, folder: Folder, overwrite: bool = False) -> list[Path]:
     """Write the tables and leaderboard.html. Replacing others needs ``overwrite``."""
+    checks.instance("board", board, Leaderboard, "the result of leaderboard")
     makers = {**text.FILES, "leaderboard.html": to_html}
-    folder = Path(folder).expanduser()
+    folder, overwrite = path_of("folder", folder), checks.flag("overwrite", overwrite)
     files = {folder / name: make(board).encode() for name, make in makers.items()}
     changed = [p.name for p, data in files.items() if not p.is_file() or p.read_bytes() != data]
     for path in claim(folder, changed, overwrite, "--overwrite (the runs are stored already)"):
