@@ -27,10 +27,8 @@ class Row(NamedTuple):
 
 def drivers() -> Iterator[Row]:
     """Self-play, against the equilibria."""
-    braess, links = (
-        ce.load_game("braess", players=100),
-        ce.load_game("two_links", b=0.7, players=100),
-    )
+    braess = ce.load_game("braess", players=100)
+    links = ce.load_game("two_links", b=0.7, players=100)
     for kind in (PPO, MAPPO, A2C, DQN):
         gaps = [ce.simulate(braess, kind(seed=s), seed=s).summary["nash_gap"] for s in SEEDS]
         yield Row(f"Braess, {kind.__name__}: nash_gap", gaps, 0, 0.05)

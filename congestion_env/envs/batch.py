@@ -173,10 +173,8 @@ class BatchEnv(VectorGame):
         system.reward = None if callable(self.reward) else self.reward
         steering = Steering(system, self.steered, self.reward == "difference")
         self.simulation = Simulation(system, *self._measuring(sampled), steering=steering)
-        self.steering, self.observer = (
-            steering,
-            Observer(self.encoder, system, steering, self.pairs),
-        )
+        self.steering = steering
+        self.observer = Observer(self.encoder, system, steering, self.pairs)
 
     def _first(self) -> Any:
         return self._shown(self.observer.first())

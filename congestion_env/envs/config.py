@@ -53,14 +53,14 @@ class EnvConfig:
 
     def __post_init__(self) -> None:
         rounds, scale = checks.count("max_cycles", self.max_cycles), self.reward_scale
+        if scale is not None:
+            scale = checks.number("reward_scale", scale, positive=True)
         vars(self).update(
             copies=checks.count("copies", self.copies, most=MAX_COPIES),
             max_cycles=rounds,
             scenario=snapshot(self.scenario),
             warm_up=checks.count("warm_up", self.warm_up, least=0, most=2**40),
-            reward_scale=scale
-            if scale is None
-            else checks.number("reward_scale", scale, positive=True),
+            reward_scale=scale,
             metrics=self.metrics if self.metrics is None else checked_metrics(self.metrics),
             burn_in=checks.count("burn_in", self.burn_in, least=0, most=rounds - 1),
         )
@@ -70,7 +70,7 @@ class EnvConfig:
             checks.one_of("render_mode", self.render_mode, RENDER_MODES)
 
     @classmethod
-    def taken_from(cls, keywords: dict[str, Any], **run_defaults: Any) -> "EnvConfig":
+    def taken_from(cls, keywords: dict[str, Any], **run_defaults: Any) -> EnvConfig:
         """Those of ``keywords`` that are options of an environment, which are removed from it."""
         own = {key: keywords.pop(key) for key in _OWN if key in keywords}
         return cls(RunConfig.taken_from(keywords, **run_defaults), **own)
@@ -84,8 +84,6 @@ def refuse_settings(options: Any, owner: Any) -> None:
     """Refuse a reset's ``options`` that are fixed in the environment, and let others pass."""
     checks.instance("options", options, Mapping | None, "a dict")
     if options:
-        settings = {*checks.keywords(owner), *OPTIONS, *games.OPTIONS, "agent", "num_envs"} - {
-            "scenario"
-        }
-        for key in settings.intersection(options):
+        settings = {*checks.keywords(owner), *OPTIONS, *games.OPTIONS, "agent", "num_envs"}
+        for key in settings.intersection(options) - {"scenario"}:
             raise InputError(f"{key} cannot be changed in an environment: give it when making one")

@@ -71,10 +71,8 @@ class ObservationEncoder:
     def encoding(self, reports: Reports, free: Floats) -> Encoding:
         """The arrays for these reports."""
         widths = np.array([self.widths.get(part, 0) for part in _REPORTED])
-        count, tile = (
-            reports.paid.size,
-            min(max(32, _TILE // (1 + widths.sum()) // 32 * 32), reports.paid.size),
-        )
+        count = reports.paid.size
+        tile = min(max(32, _TILE // (1 + widths.sum()) // 32 * 32), reports.paid.size)
         rows, spare = (
             aligned_zeros(shape, np.float32)
             for shape in ((count, widths.sum()), (widths.sum(), tile))

@@ -32,23 +32,18 @@ class GymEnv(gymnasium.Env[Any, Any], View):  # Gymnasium's own `np_random` come
 
     def __init__(self, games: VectorGame, spec: EnvSpec) -> None:
         self.games, self.game, self.spec, self._slots = games, games.game, spec, Slots(games)
-        self.observation_space, self.action_space = (
-            games.observation_space,
-            self._slots.action_space,
-        )
+        self.observation_space = games.observation_space
+        self.action_space = self._slots.action_space
         self.render_mode = games.render_mode
 
     def __setattr__(self, name: str, value: Any) -> None:
         # `gymnasium.make` keeps `max_episode_steps` from the environment, whose learners and
         # metrics need it. It does set the spec, and the limit can then be read from its frame.
         if name == "spec" and (caller := sys._getframe(1)).f_code is gymnasium.make.__code__:
-            limit = (
-                caller.f_locals["max_episode_steps"]
-                or caller.f_locals["env_spec"].max_episode_steps
-            )
-            self.games.max_cycles = _limited(dict(value.kwargs, max_episode_steps=limit)).get(
-                "max_cycles", self.games.max_cycles
-            )
+            made = caller.f_locals
+            limit = made["max_episode_steps"] or made["env_spec"].max_episode_steps
+            limited = _limited(dict(value.kwargs, max_episode_steps=limit))
+            self.games.max_cycles = limited.get("max_cycles", self.games.max_cycles)
         super().__setattr__(name, value)
 
     def reset(

@@ -1,5 +1,6 @@
 """The PettingZoo parallel environment."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -35,8 +36,8 @@ class CongestionEnv(View, ParallelEnv[str, Any, Any]):
         optimum for a lone agent, and nearer the Wardrop equilibrium as ``populations`` grows.
 
     Actions:
-        Atomic: ``Discrete(R)``, a route. For a player with n < R routes, a masked action a means
-        route a mod n. The mask is ``infos[agent]["action_mask"]``.
+        Atomic: ``Discrete(R)``, a route. With n routes open, a masked action a means the one at
+        position a mod n among them. The mask is ``infos[agent]["action_mask"]``.
         Non-atomic: ``Box(0, 1, (R,))``, weights that are scaled to sum to 1. Masked weights are
         ignored, and all zeros mean uniform. The mask is ``infos[agent]["route_mask"]``.
 
@@ -102,9 +103,7 @@ class CongestionEnv(View, ParallelEnv[str, Any, Any]):
     @property
     def simulation(self) -> Simulation:
         """What plays the episode in progress, or played the last one."""
-        if not self.episodes:
-            raise InputError("the environment has not started: call reset() first")
-        return self.games.simulation
+        return self._started().simulation
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """The same space for every agent."""
@@ -174,15 +173,11 @@ class CongestionEnv(View, ParallelEnv[str, Any, Any]):
 
     def check_action(self, agent: str, action: Any) -> None:
         """Raise `InputError` unless ``action`` is valid."""
-        try:
-            values = self._convert([action])
-            if values.min() >= 0 and values.max() <= (
-                self.games.routes - 1 if self.game.atomic else 1
-            ):
-                return
-        except MALFORMED:
-            pass
         most = self.games.routes
+        with contextlib.suppress(*MALFORMED):
+            values = self._convert([action])
+            if values.min() >= 0 and values.max() <= (most - 1 if self.game.atomic else 1):
+                return
         wanted = (
             f"an integer from 0 to {most - 1}" if self.game.atomic else f"{most} weights in [0, 1]"
         )
@@ -190,13 +185,16 @@ class CongestionEnv(View, ParallelEnv[str, Any, Any]):
 
     def state(self) -> Floats:
         """Each link's load as a share of total demand, its cost, and the share of rounds left."""
-        self.simulation  # noqa: B018 (refuses before the first reset)
-        return self.games.state(np.float64)[0, :]
+        return self._started().state(np.float64)[0, :]
 
     def render(self) -> Any:
         """The last round's traffic, as the ``render_mode`` says."""
-        self.simulation  # noqa: B018
-        return self.games.render()
+        return self._started().render()
+
+    def _started(self) -> PairBatchEnv:
+        if not self.episodes:
+            raise InputError("the environment has not started: call reset() first")
+        return self.games
 
     def _observations(self, rows: Any, picks: Ints) -> dict[str, Any]:
         seen = self.roster.deal(list(rows), picks)
@@ -209,10 +207,8 @@ class CongestionEnv(View, ParallelEnv[str, Any, Any]):
     def _infos(self) -> Infos:
         batch = self.games
         if batch.steering.masks_until != self._masks_until:
-            masks, self._masks_until = (
-                batch.steering.masks[:, :, 0].astype(np.int8),
-                batch.steering.masks_until,
-            )
+            masks = batch.steering.masks[:, :, 0].astype(np.int8)
+            self._masks_until = batch.steering.masks_until
             self._masks = [{batch.mask_key: mask} for mask in read_only(masks)], batch.pairs.copy()
         return self.roster.deal(*self._masks, copies=True)
 

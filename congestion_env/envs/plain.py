@@ -117,10 +117,8 @@ def _find_rows(bundle: Bundle[_Parts], reward_scale: float) -> int:
             rewards[used] = 0.0 - reports.paid[report] / reward_scale
             used += 1
             for route in range(most):
-                row[route], row[most + route] = (
-                    reports.mask[route, report],
-                    reports.played[route, report],
-                )
+                row[route] = reports.mask[route, report]
+                row[most + route] = reports.played[route, report]
             row[2 * most] = reports.paid[report]
             for entry in range(len(reports.costs)):
                 row[2 * most + 1 + entry] = reports.costs[entry, report]

@@ -84,14 +84,11 @@ class SlotEnv(View, VecEnv):
         if not isinstance(options, list):
             self._coming = dict(options or {})
         elif any(each and "scenario" in each for each in options):
-            given, agents = (
-                [(each or {}).get("scenario", ...) for each in options],
-                self.games.agents,
-            )
+            given = [(each or {}).get("scenario", ...) for each in options]
+            agents = self.games.agents
             own = given[::agents]
-            if ... in own or given != [
-                own[slot // agents % len(own)] for slot in range(self.num_envs)
-            ]:
+            shared = [own[slot // agents % len(own)] for slot in range(self.num_envs)]
+            if ... in own or given != shared:
                 raise InputError("give one dict, or a scenario for each slot that its copy shares")
             self._coming = {"scenario": own}
 

@@ -30,7 +30,7 @@ class Trips(NamedTuple):
     volumes: Floats
     place: Place
 
-    def where(self, kept: Bools) -> "Trips":
+    def where(self, kept: Bools) -> Trips:
         """Only these rows."""
         rows, flags = np.flatnonzero(kept), kept.tolist()
         origins, destinations = (list(itertools.compress(ends, flags)) for ends in self[:2])

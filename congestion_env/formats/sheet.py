@@ -50,7 +50,7 @@ class Sheet:
     def __contains__(self, column: str) -> bool:
         return column in self._cells
 
-    def where(self, kept: Bools) -> "Sheet":
+    def where(self, kept: Bools) -> Sheet:
         """Only these rows."""
         if kept.all():
             return self

@@ -40,9 +40,7 @@ def draw_mode(axes: "Axes", modes: Any, mode: int, key: bool = True) -> None:
     """One mode at the top of its swing, with a colour ``key`` or without."""
     from matplotlib.colors import LinearSegmentedColormap
 
-    shape, colours = (
-        modes.link_shapes[mode],
-        LinearSegmentedColormap.from_list("", _EMPTYING_TO_FILLING),
-    )
+    shape = modes.link_shapes[mode]
+    colours = LinearSegmentedColormap.from_list("", _EMPTYING_TO_FILLING)
     scale = Scale(colours, -1.0, "change of load" if key else None)
     Drawing(axes, modes.game, 1.0, 1.0, scale=scale).show(np.abs(shape), shape.real)

@@ -182,10 +182,8 @@ def anarchy(report: Report) -> None:
     here, moved = (ce.pure_profile(crowd, [route, 0, 0, 1, 2]) for route in (0, 2))
     routes = ce.route_set(crowd)[0]
     paid = [crowd.costs(p.link_loads)[list(routes[r])].sum() for p, r in ((here, 0), (moved, 2))]
-    saving, change = (
-        crowd.agent_weights[0] * (paid[0] - paid[1]),
-        np.subtract(here.potential or 0, moved.potential or 0),
-    )
+    saving = crowd.agent_weights[0] * (paid[0] - paid[1])
+    change = np.subtract(here.potential or 0, moved.potential or 0)
     report.close_to(
         "Rosenthal's potential changes as the mover's cost does",
         saving,

@@ -103,10 +103,8 @@ def _play(
     None if it needs more choices than are ``left``.
     """
     (seen, _), earned, made = env.reset(seed), np.zeros(env.copies * env.agents), []
-    followed, unit = (
-        random.random(earned.size) * earned.size < TRIPS,
-        env.reward_scale / env.time_scale,
-    )
+    followed = random.random(earned.size) * earned.size < TRIPS
+    unit = env.reward_scale / env.time_scale
     while not env.ended:
         copies, agents, _ = env.asked()
         if left and copies.size > left():

@@ -28,7 +28,7 @@ class TrainedPlanner:
     max_toll: Floats
 
     @classmethod
-    def load(cls, folder: str | Path) -> "TrainedPlanner":
+    def load(cls, folder: str | Path) -> TrainedPlanner:
         """The planner that `save` wrote."""
         with loading(folder, "planner") as (network, header):
             return cls(header["algorithm"], network, header["window"], np.array(header["max_toll"]))

@@ -47,17 +47,15 @@ class TrainedPolicy(Observing):
         if network.inputs != encoder.size or network.spread.shape != (policies, encoder.most):
             raise InputError("the network does not fit the observations and routes")
         self.algorithm, self.network, self.encoder = algorithm, network, encoder
-        self._model, self._routes, self._pairs = (
-            checks.one_of("feedback", model, MODELS),
-            list(routes),
-            None if pairs is None else list(pairs),
-        )
+        self._model = checks.one_of("feedback", model, MODELS)
+        self._routes = list(routes)
+        self._pairs = None if pairs is None else list(pairs)
         self._atomic = network.head != "gaussian"
         self.feedback = feedback_needed(encoder, model, self._atomic)  # type: ignore[misc]
         self.atomic_only = self._atomic  # type: ignore[misc]
 
     @classmethod
-    def from_sb3(cls, model: Any, env: Any) -> "TrainedPolicy":
+    def from_sb3(cls, model: Any, env: Any) -> TrainedPolicy:
         """The policy of a PPO, A2C or DQN ``model``, trained on `sb3_vec_env` or `gym_env`.
 
         A model that it would not play exactly as is refused.
@@ -72,14 +70,14 @@ class TrainedPolicy(Observing):
         return cls.trained_on(games, named, network)
 
     @classmethod
-    def trained_on(cls, games: BatchEnv, algorithm: str, network: Network) -> "TrainedPolicy":
+    def trained_on(cls, games: BatchEnv, algorithm: str, network: Network) -> TrainedPolicy:
         """The policy that sees what the steered agents of ``games`` do."""
         pairs = games.pairs.tolist() if len(network.spread) > 1 else None
         routes, model = games.timeline.routes.counts.tolist(), str(games.config.run.feedback)
         return cls(algorithm, network, games.encoder, model, routes, pairs)
 
     @classmethod
-    def load(cls, folder: str | Path) -> "TrainedPolicy | RoutePolicy":
+    def load(cls, folder: str | Path) -> TrainedPolicy | RoutePolicy:
         """The policy, of either kind, that `save` wrote. Nothing is unpickled."""
         with loading(folder, "driver") as (network, header):
             if header["version"] == SCORING:

@@ -36,7 +36,7 @@ class RoutePolicy(Observing):
         self.atomic_only = window > 1 or model not in ROUTE_COSTS  # type: ignore[misc]
 
     @classmethod
-    def of_saved(cls, network: Network, header: dict[str, Any]) -> "RoutePolicy":
+    def of_saved(cls, network: Network, header: dict[str, Any]) -> RoutePolicy:
         """The policy that `save` wrote."""
         if header["features"] != list(ROUTE_FEATURES):
             raise InputError(f"it sees {header['features']}, not {list(ROUTE_FEATURES)}")

@@ -52,10 +52,8 @@ class Measurement:
         self, venue: Venue, learner: Any, seeds: Sequence[int], kind: type[System] = System
     ) -> None:
         self.venue, given, self._began = venue, venue.conditions, time.thread_time()
-        plan, population = (
-            checked_plan(given["rounds"], given["burn_in"]),
-            venue.population(learner),
-        )
+        plan = checked_plan(given["rounds"], given["burn_in"])
+        population = venue.population(learner)
         game = venue.timeline.game
         copies = Copies(seeds_of(*seeds), [tuned_learners(population, game)])
         system = kind(venue.timeline, venue.config, copies, plan.end, groups_of(population, game))

@@ -59,7 +59,7 @@ class Study:
         self.name = self._spec.name
 
     @classmethod
-    def read(cls, path: Folder) -> "Study":
+    def read(cls, path: Folder) -> Study:
         """The study in a TOML file, named after the file unless it has a ``name``."""
         file = path_of("path", path)
         settings = read_toml(file)
