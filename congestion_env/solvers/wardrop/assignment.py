@@ -13,7 +13,7 @@ from congestion_env.games import lanes
 from congestion_env.games.drivers import Traits, minded
 from congestion_env.games.game import Game
 from congestion_env.games.link_costs import LinkCosts
-from congestion_env.games.route_list import RouteList
+from congestion_env.games.route_list import RouteList, route_pairs
 from congestion_env.solvers.wardrop.potential import potential
 
 
@@ -109,7 +109,7 @@ class Assignment(Locked):
         game = self._game
         if game.home_costs is None:
             return game.demand
-        pairs = np.repeat(np.arange(game.pairs), np.diff(self.routes.first_route))
+        pairs = route_pairs(self.routes)
         return np.bincount(pairs, self.route_flows, game.pairs).astype(np.float64)
 
     @property

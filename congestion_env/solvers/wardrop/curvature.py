@@ -11,52 +11,90 @@ import numpy as np
 
 from congestion_env.arrays import Floats, Indices
 from congestion_env.compiled.decorators import inline
+from congestion_env.compiled.pointers import view
 from congestion_env.solvers.wardrop.pricing import Lanes, Mixture
 
 
-class Curvature(NamedTuple):
-    """Σ bend × change² / 2, over terms: the load of each link, home and fleet's lane."""
+class Terms(NamedTuple):
+    """Some loads of a `Curvature`."""
 
-    shared: Indices  # [lane]: the term of its link or home
-    own: Indices  # [lane]: a term of its own if it is a fleet's, or else 0
+    bend: Floats
+    rise: Floats  # the change in its cost, as the step would leave it
+    change: Floats  # working space
+
+
+class Curvature(NamedTuple):
+    """Σ bend × change² / 2, over the load of each place (a link or home) and fleet's lane."""
+
+    place: Indices  # [lane]
+    links: int
+    fleets: bool  # whether there are any
     weight: Floats  # [lane]: that of its class
     class_weight: Floats  # [class]
-    bend: Floats  # [term]
-    rise: Floats  # [term]: the change in its cost, as the step would leave it
-    change: Floats  # working space, [term]
+    shared: Terms  # [place]
+    own: Terms  # [lane]: 0 but in a fleet
+    felt: Floats  # [lane]: the sum of both rises, which `feel` sets
 
     @classmethod
     def room_for(cls, mixture: Mixture) -> "Curvature":
         """The terms of a mixture's lanes."""
         place, links = mixture.place, mixture.link_slope.size
-        in_fleet = (mixture.traits.minds_own[mixture.kind] > 0) & (place < links)
-        own = (in_fleet * (place.max() + in_fleet.cumsum())).astype(np.uint32)
-        bend, rise, change = np.empty((3, max(own.max(), place.max()) + 1))
+        shared, own = (Terms(*np.empty((3, size))) for size in (place.max() + 1, place.size))
+        fleets = bool(mixture.traits.minds_own.any())
         weights = np.empty(place.size), np.empty(mixture.traits.size.size)
-        return cls(place, own, *weights, bend, rise, change)
+        return cls(place, links, fleets, *weights, shared, own, np.empty(place.size))
 
 
 @inline
 def fit(mixture: Mixture, lanes: Lanes, model: Curvature) -> None:
     """Fit the model to the lanes' slopes."""
     _weigh(mixture, lanes, model.class_weight)
-    links, total = mixture.link_slope.size, model.change
-    for term in range(model.bend.size):
-        model.bend[term] = model.rise[term] = total[term] = 0.0
+    traits, links, shared, own = mixture.traits, model.links, model.shared, model.own
     for lane in range(lanes.load.size):
-        total[model.shared[lane]] += lanes.load[lane]
+        own.change[lane], own.bend[lane], own.rise[lane] = lanes.load[lane], 0.0, 0.0
+    for place in range(shared.bend.size):
+        shared.bend[place] = shared.rise[place] = 0.0
+    add_up(model)
     for lane in range(lanes.load.size):
-        kind, term, load = mixture.kind[lane], model.shared[lane], lanes.load[lane]
+        kind, place, load = mixture.kind[lane], model.place[lane], lanes.load[lane]
         weight = model.weight[lane] = model.class_weight[kind]
-        bend = weight * lanes.slope[lane]
-        if model.own[lane]:
-            own = weight * mixture.link_slope[term] / mixture.traits.size[kind]
-            model.bend[model.own[lane]], bend = own, bend - own
+        bend, total = weight * lanes.slope[lane], shared.change[place]
+        if traits.minds_own[kind] and place < links:
+            minds = traits.minds_own[kind] / traits.size[kind]
+            own.bend[lane] = weight * minds * mixture.link_slope[place]
+            bend -= own.bend[lane]
         # Where the classes on a link disagree, each counts by its load.
         if load > 0:
-            model.bend[term] += max(bend, 0.0) * (load / total[term])
-        elif total[term] == 0 and (lane < links or term >= links):
-            model.bend[term] = bend
+            shared.bend[place] += max(bend, 0.0) * (load / total)
+        elif total == 0 and (lane < links or place >= links):
+            shared.bend[place] = bend
+
+
+@inline
+def add_up(model: Curvature) -> None:
+    """Set the places' changes from those of the lanes."""
+    links, kinds, change = model.links, model.class_weight.size, model.shared.change
+    for link in range(links):
+        change[link] = model.own.change[link]
+    for kind in range(1, kinds):
+        own = view(model.own.change, kind * links, (links,))
+        for link in range(links):
+            change[link] += own[link]
+    for home in range(kinds * links, model.place.size):
+        change[model.place[home]] = model.own.change[home]
+
+
+@inline
+def feel(model: Curvature) -> None:
+    """Set each lane's whole rise."""
+    links, kinds, shared = model.links, model.class_weight.size, model.shared.rise
+    for kind in range(kinds):
+        felt = view(model.felt, kind * links, (links,))
+        own = view(model.own.rise, kind * links, (links,))
+        for link in range(links):
+            felt[link] = shared[link] + own[link]
+    for home in range(kinds * links, model.place.size):
+        model.felt[home] = shared[model.place[home]]
 
 
 @inline

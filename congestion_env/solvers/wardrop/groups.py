@@ -16,6 +16,7 @@ from congestion_env.solvers.wardrop.pricing import BANNED, Mixture
 class Groups:
     """Classes that face the same prices on the same journeys are one group, and share its routes.
 
+    Identical fleets are one too: they route alike, and each minds its own part of the group.
     The kernels' classes are these groups, and their pairs those of each group's first class.
 
     Attributes:
@@ -68,6 +69,7 @@ class Groups:
     def mixture(self) -> Mixture:
         """How the groups share the links."""
         traits = Traits(*(each[self.leaders] for each in self._traits))
+        traits.minds_own[:] *= [self._part[kind] for kind in self.leaders]
         extra = self._extra[self.leaders] / traits.size[:, None]
         if self.plain:
             traits, extra = Traits.of([]), np.zeros_like(extra)
@@ -139,14 +141,16 @@ class Groups:
 
     def _join(self, kind: int, traits: Traits) -> int:
         """The group that a class belongs with, which may be a new one."""
+        by_size = traits.minds_own[kind] or traits.minds_all.any()
         for group, leader in enumerate(self.leaders if self.game.home_costs is None else ()):
             if (
-                not (traits.minds_own[kind] or traits.minds_own[leader])
+                traits.minds_own[kind] == traits.minds_own[leader]
                 and traits.minds_all[kind] == traits.minds_all[leader]
-                and (traits.size[kind] == traits.size[leader] or not traits.minds_all.any())
+                and (traits.size[kind] == traits.size[leader] or not by_size)
                 and np.array_equal(self._extra[kind], self._extra[leader])
                 and np.array_equal(self._journeys(kind), self._journeys(leader))
                 and np.ptp(ratios := self._demand(kind) / self._demand(leader)) < 1e-14 * ratios[0]
+                and (not traits.minds_own[kind] or abs(ratios[0] - 1) < 1e-14)
             ):
                 return group
         self.leaders.append(kind)

@@ -65,7 +65,7 @@ def level(
         while True:
             rivals = Rivals.room_for(pool)
             newton = mixture and Newton.room_for(mixture, rivals)
-            wide = mixture and WideSearch.room_for(len(network.nodes))
+            wide = mixture and WideSearch.room_for(len(network.nodes), groups.game.links)
             outcome = projection.advance(
                 problem, mixture, newton, wide, pool, rivals, lanes, search, radius, progress, stop
             )
@@ -97,7 +97,7 @@ def level(
 def _problem(groups: Groups, totals: Floats, goal: float, max_iterations: int) -> Problem:
     game, network = groups.game, groups.game.network
     origins, destinations = network.origins[groups.pairs], network.destinations[groups.pairs]
-    searches = groups.kinds * len(network.nodes) + origins
+    searches = origins * len(groups.leaders) + groups.kinds
     return Problem(
         _without_dead_ends(network.graph),
         origins,

@@ -14,6 +14,7 @@ from congestion_env.games.cost_table import CostTable
 from congestion_env.solvers.wardrop.balance import Contests, Rivals, balance, cost_range
 from congestion_env.solvers.wardrop.curvature import Curvature, fit
 from congestion_env.solvers.wardrop.descent import descend
+from congestion_env.solvers.wardrop.gradients import FreeLoops
 from congestion_env.solvers.wardrop.pricing import Mixture, reprice_all
 from congestion_env.solvers.wardrop.swaps import Swaps, find_loops
 
@@ -27,13 +28,15 @@ class Newton(NamedTuple):
 
     model: Curvature
     swaps: Swaps
+    free: FreeLoops
     before: Floats  # [lane]: its load
 
     @classmethod
     def room_for(cls, mixture: Mixture, rivals: Rivals) -> "Newton":
         """Space for all that ``rivals`` can hold."""
         lanes = mixture.place.size
-        return cls(Curvature.room_for(mixture), Swaps.room_for(rivals, lanes), np.empty(lanes))
+        swaps = Swaps.room_for(rivals, lanes)
+        return cls(Curvature.room_for(mixture), swaps, FreeLoops.room_for(swaps), np.empty(lanes))
 
 
 @inner_kernel
@@ -79,7 +82,7 @@ def _step(
     (rivals, size, lanes, _), model, swaps = contests, space.model, space.swaps
     fit(mixture, lanes, model)
     loops = find_loops(rivals, size, lanes, model, swaps)
-    descend(rivals, rivals.first_route[size], model, swaps, loops, failures + 1, stop)
+    descend(rivals, rivals.first_route[size], model, swaps, loops, space.free, failures + 1, stop)
     return _follow(table, mixture, contests, space)
 
 

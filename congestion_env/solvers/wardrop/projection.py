@@ -26,6 +26,8 @@ from congestion_env.solvers.wardrop.wide_search import (
 SOLVED, FULL, NOT_FINITE, UNCONVERGED, CREEPING = range(5)
 # How often an iteration may balance the routes and follow their drift, and the passes each time.
 _ROUNDS, _PASSES = 8, 10
+# Newton steps keep the loads up to date but for rounding, which is cleared this near the goal.
+_NEAR = 1e3
 
 
 class Progress(NamedTuple):
@@ -66,30 +68,37 @@ def advance(
     After `FULL` it can be called again with a larger pool, and after `CREEPING` with ``mixture``,
     ``newton`` and ``wide``. Those are given together or not at all.
     """
+    negligible, reloading = 0.0, True
     while not stop[0]:
         point = progress.point[0]
         started = progress.started[0]
         # Costs are per unit of demand, since load × cost could underflow and fake a gap of 0.
         total = problem.totals[point]
-        paid = _load(problem.table, mixture, pool, lanes, total)
+        if reloading:
+            _load(pool, lanes)
+        paid = _mean_cost(problem.table, mixture, lanes, total)
         if not paid * total < np.inf:
             return NOT_FINITE
         price_routes(problem, pool, lanes, radius, started)
-        contests, least = survey(problem, total, pool, rivals, lanes, search, wide, radius, stop)
+        contests, least = survey(
+            problem, total, pool, rivals, lanes, search, wide, radius, negligible, stop
+        )
         if contests < 0:
             return FULL
         if not started:
             progress.started[0] = True
             continue
         gap = progress.gaps[point] = (paid - least) / paid if paid > 0 else 0.0
-        if gap <= problem.goal:
+        if gap <= problem.goal and not reloading:
+            reloading = True
+        elif gap <= problem.goal:
             for lane in range(lanes.load.size):
                 progress.loads[point, lane] = lanes.load[lane]
             _move_on(problem, point, pool)
             if point + 1 == problem.totals.size:
                 return SOLVED
             progress.point[0] += 1
-            progress.effort[0] = 0
+            progress.effort[0], negligible = 0, 0.0
         elif progress.iterations[point] == problem.max_iterations:
             break
         elif newton is None and _creeps(progress.iterations[point], gap, progress.effort[0]):
@@ -114,6 +123,7 @@ def advance(
                 if failed < 0:
                     return NOT_FINITE
                 progress.effort[0] += failed
+                negligible, reloading = tolerance, gap < _NEAR * problem.goal
             for rival in range(rivals.first_route[contests]):
                 pool.routes[rivals.source[rival]].flow = rivals.flow[rival]
     return UNCONVERGED
@@ -126,10 +136,8 @@ def _creeps(iterations: int, gap: float, work: int) -> bool:
 
 
 @inline
-def _load(
-    table: CostTable, mixture: Mixture | None, pool: Pool, lanes: Lanes, total: float
-) -> float:
-    """Set the links' state from route flows, free of drift. Returns the mean cost."""
+def _load(pool: Pool, lanes: Lanes) -> None:
+    """Set the loads from route flows, free of drift."""
     for lane in range(lanes.load.size):
         lanes.load[lane] = 0.0
     for number in range(1, pool.last[0] + 1):
@@ -138,6 +146,11 @@ def _load(
         if flow > 0:
             for step in range(route.start, route.end):
                 lanes.load[pool.lanes[step]] += flow
+
+
+@inline
+def _mean_cost(table: CostTable, mixture: Mixture | None, lanes: Lanes, total: float) -> float:
+    """Price the lanes, and return what a unit of demand pays."""
     reprice_all(table, mixture, lanes)
     paid = 0.0
     for lane in range(lanes.load.size):

@@ -29,7 +29,7 @@ class Problem(NamedTuple):
     searches: Ints  # [pair]: a number for its class and origin
     first_lanes: Ints  # [pair]: where its class's lanes begin
     shares: Floats  # [pair]: its load for each unit of total demand
-    order: Indices  # the pairs, those of one class and origin together
+    order: Indices  # the pairs, by origin and then by class
     totals: Floats  # [point]: the total demand, rising
     table: CostTable
     goal: float
@@ -60,10 +60,12 @@ def survey(
     search: Search,
     wide: WideSearch | None,
     radius: Floats,
+    negligible: float,
     stop: Bools,
 ) -> tuple[int, float]:
     """Add each pair's shortest route, which takes all its demand if it is the first.
 
+    A pair that has one route in use, and a ``negligible`` excess cost, waits for a later survey.
     Returns the number of pairs with rival routes, or -1 if cut short, and the mean cost on
     shortest routes.
     """
@@ -75,13 +77,14 @@ def survey(
         if problem.searches[pair] != searched:
             if stop[0]:
                 return -1, least
-            searched, costs = problem.searches[pair], view(lanes.cost, first_lane, (links,))
+            searched = problem.searches[pair]
             if wide is None:
+                costs = view(lanes.cost, first_lane, (links,))
                 search_within(problem.graph, costs, origin, radius[searched], search)
             else:
                 if taken == ready:
-                    taken, ready = 0, _next_origins(problem, place, radius, wide)
-                    search_together(problem.graph, costs, ready, wide)
+                    taken, ready = 0, _next_searches(problem, place, lanes, radius, wide)
+                    search_together(problem.graph, ready, wide)
                 copy_labels(wide, taken, search)
                 taken += 1
         cheapest, dearest, used, number = np.inf, 0.0, 0, pool.newest[pair]
@@ -94,6 +97,8 @@ def survey(
         destination, share = problem.destinations[pair], problem.shares[pair]
         shortest = min(search.distance[destination], cheapest)  # which may be to stay at home
         least += share * shortest
+        if used == 1 and share * (dearest - shortest) < negligible:
+            continue
         # Both sums run in the order travelled, so a known route never looks new.
         if shortest < cheapest:
             last = search.arrival[destination]
@@ -108,15 +113,21 @@ def survey(
 
 
 @inline
-def _next_origins(problem: Problem, first: int, radius: Floats, wide: WideSearch) -> int:
-    """Give ``wide`` the next origins of one class, from a place in the order. Returns how many."""
-    count, searched, first_lane = 0, -1, problem.first_lanes[problem.order[first]]
+def _next_searches(
+    problem: Problem, first: int, lanes: Lanes, radius: Floats, wide: WideSearch
+) -> int:
+    """Give ``wide`` the searches from a place in the order on. Returns how many it took."""
+    count, searched = 0, -1
     for place in range(first, problem.order.size):
         pair = problem.order[place]
         if problem.searches[pair] != searched:
-            if count == WIDTH or problem.first_lanes[pair] != first_lane:
+            if count == WIDTH:
                 break
-            searched = problem.searches[pair]
+            searched, first_lane = problem.searches[pair], problem.first_lanes[pair]
             wide.origins[count], wide.radii[count] = problem.origins[pair], radius[searched]
+            if first == 0 or wide.first_lanes[count] != first_lane:
+                wide.first_lanes[count] = first_lane
+                for link in range(len(wide.costs)):
+                    wide.costs[link, count] = lanes.cost[np.uint64(first_lane + link)]
             count += 1
     return count

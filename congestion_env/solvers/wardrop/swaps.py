@@ -5,7 +5,7 @@ short loop, which is quick to sum and overlaps few others, so the Newton system 
 conditioned than with one base route a pair. Many pairs have the same loop, and share one unknown.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from congestion_env.solvers.wardrop.curvature import Curvature
 from congestion_env.solvers.wardrop.pool import signed
 from congestion_env.solvers.wardrop.pricing import Lanes
 
-# A loop gains on the terms from start to middle, and loses on those from there to its end.
+# A loop gains on the lanes from start to middle, and loses on those from there to its end.
 _LOOP = np.dtype(
     [(name, np.uint32) for name in ("start", "middle", "end", "swap")]
-    + [(name, np.float64) for name in ("gradient", "reach", "residual", "direction", "room")]
+    + [(name, np.float64) for name in ("gradient", "reach")]
     + [("key", np.uint64), ("free", np.bool_)],
     align=True,
 )
@@ -33,7 +33,7 @@ class Swaps(NamedTuple):
     """The loops, and the pairs of routes that differ by each."""
 
     loops: Records
-    terms: Indices  # of a `Curvature`
+    lanes: Indices
     swaps: Records  # [route]
     flow: Floats  # [route]: as the step would leave it
     routes: Records  # working space
@@ -48,7 +48,7 @@ class Swaps(NamedTuple):
         routes, steps = rivals.flow.size, rivals.lanes.size
         return cls(
             np.empty(routes, _LOOP),
-            np.empty(4 * steps, np.uint32),
+            np.empty(2 * steps, np.uint32),
             np.empty(routes, _SWAP),
             np.empty(routes),
             np.empty(routes, _ROUTE),
@@ -70,7 +70,9 @@ def find_loops(rivals: Rivals, contests: int, lanes: Lanes, model: Curvature, sw
             signed(rivals.first_route[contest]),
             signed(rivals.first_route[contest + 1]),
         )
-        _sort(rivals.flow, begin, end, swaps.order)
+        for route in range(begin, end):
+            swaps.order[route] = route
+        sort(rivals.flow, begin, end, swaps.order)
         _match(rivals, begin, end, lanes, swaps)
         for place in range(begin + 1, end):
             route = swaps.order[place]
@@ -92,19 +94,17 @@ def find_loops(rivals: Rivals, contests: int, lanes: Lanes, model: Curvature, sw
 
 
 @inline
-def _sort(flow: Floats, begin: int, end: int, order: Indices) -> None:
-    """Put these routes in falling order of flow, by Shell's method."""
-    for route in range(begin, end):
-        order[route] = route
+def sort(values: Floats, begin: int, end: int, order: Indices) -> None:
+    """Put a stretch of ``order`` in falling order of ``values``, by Shell's method."""
     stride = end - begin
     while stride > 1:
         stride = (stride + 1) // 3
         for place in range(begin + stride, end):
-            route, hole = order[place], place
-            while hole - stride >= begin and flow[order[hole - stride]] < flow[route]:
+            number, hole = order[place], place
+            while hole - stride >= begin and values[order[hole - stride]] < values[number]:
                 order[hole] = order[hole - stride]
                 hole -= stride
-            order[hole] = route
+            order[hole] = number
 
 
 @inline
@@ -146,7 +146,7 @@ def _add_loop(
     first, swap, loop = rivals.first_lane, swaps.swaps[route], swaps.loops[number]
     start = end = signed(swaps.loops[number - 1].end) if number else 0
     longest = first[swap.gains + 1] - first[swap.gains] + first[swap.loses + 1] - first[swap.loses]
-    if start + 2 * signed(longest) > swaps.terms.size:
+    if start + signed(longest) > swaps.lanes.size:
         return False
     mark_swap(rivals, swap.loses, swap.gains, lanes.mark, 1)
     gradient = bend = 0.0
@@ -156,14 +156,35 @@ def _add_loop(
             lane = rivals.lanes[step]
             if lanes.mark[lane]:
                 gradient += lanes.mark[lane] * model.weight[lane] * lanes.cost[lane]
-                swaps.terms[end] = model.shared[lane]
+                bend += model.shared.bend[model.place[lane]] + model.own.bend[lane]
+                swaps.lanes[end], lanes.mark[lane] = lane, 0
                 end += 1
-                if model.own[lane]:
-                    swaps.terms[end] = model.own[lane]
-                    end += 1
-                lanes.mark[lane] = 0
-    for step in range(start, end):
-        bend += model.bend[swaps.terms[step]]
     loop.start, loop.end, loop.swap, loop.gradient = start, end, route, gradient
     loop.reach = 1 / bend
     return bool(0 < loop.reach < np.inf)
+
+
+@inline
+def move(rivals: Rivals, swaps: Swaps, loop: Any, wanted: float) -> float:
+    """Send flow round a loop, from one of its swaps after another. Returns how much there was."""
+    flow, number, total = swaps.flow, loop.swap, 0.0
+    while True:
+        swap = swaps.swaps[number]
+        moved = min(max(wanted, -flow[swap.gains]), flow[swap.loses])
+        transfer(rivals, swaps, swap.gains, swap.loses, moved)
+        total, wanted = total + moved, wanted - moved
+        if wanted == 0 or swap.next == loop.swap:
+            break
+        number = swap.next
+    loop.swap, loop.free = number, wanted == 0
+    return total
+
+
+@inline
+def transfer(rivals: Rivals, swaps: Swaps, gains: int, loses: int, amount: float) -> None:
+    """Move flow from one route to another."""
+    swaps.flow[gains] += amount
+    swaps.flow[loses] -= amount
+    # Summed apart from the flows, whose rounding would drown the last steps' descent.
+    rivals.change[gains] += amount
+    rivals.change[loses] -= amount

@@ -1,7 +1,7 @@
-"""Cheapest routes from several origins at once, with a vector of labels on each node.
+"""Several searches for cheapest routes at once, with a vector of labels on each node.
 
-A search spends its time on branches that it cannot predict. Origins that are near each other reach
-most nodes in much the same order, and so can share them.
+A search spends its time on branches that it cannot predict. The classes of one origin, and origins
+that are near each other, reach most nodes in much the same order, and so can share them.
 """
 
 from typing import Any, NamedTuple
@@ -15,31 +15,37 @@ from congestion_env.arrays import Bools, Floats, Indices, Ints, aligned_zeros
 from congestion_env.compiled.decorators import inline
 from congestion_env.games.network import Graph, Search
 
-WIDTH = 8
+WIDTH = 4
 
 
 class WideSearch(NamedTuple):
     """The result of `search_together` and its working space."""
 
-    distance: Floats  # [node, origin]
-    arrival: Indices  # [node, origin]: the last arc of the cheapest route
-    origins: Ints  # [origin]
-    radii: Floats  # [origin]: distances stop there
+    distance: Floats  # [node, search]
+    arrival: Ints  # [node, search]: the cheapest route's last arc, as wide as a distance
+    costs: Floats  # [link, search]
+    first_lanes: Ints  # [search]: where its costs were copied from
+    origins: Ints  # [search]
+    radii: Floats  # [search]: distances stop there
     queue: Indices  # [node + 1]
     queued: Bools  # [node]
 
     @classmethod
-    def room_for(cls, nodes: int) -> "WideSearch":
-        """Space for searching a graph of so many nodes."""
-        labels = aligned_zeros((nodes, WIDTH)), aligned_zeros((nodes, WIDTH), np.uint32)
-        starts = np.zeros(WIDTH, np.int64), np.zeros(WIDTH)
-        return cls(*labels, *starts, np.empty(nodes + 1, np.uint32), np.empty(nodes, np.bool_))
+    def room_for(cls, nodes: int, links: int) -> "WideSearch":
+        """Space for searching a graph of so many nodes and links."""
+        labels = aligned_zeros((nodes, WIDTH)), aligned_zeros((nodes, WIDTH), np.int64)
+        costs, (first_lanes, origins) = (
+            aligned_zeros((links, WIDTH)),
+            np.zeros((2, WIDTH), np.int64),
+        )
+        queue = np.empty(nodes + 1, np.uint32), np.empty(nodes, np.bool_)
+        return cls(*labels, costs, first_lanes, origins, np.zeros(WIDTH), *queue)
 
 
 @inline
-def search_together(graph: Graph, link_costs: Floats, count: int, search: WideSearch) -> None:
+def search_together(graph: Graph, count: int, search: WideSearch) -> None:
     """Search from the first ``count`` of its origins, by label correcting."""
-    distance, arrival, origins, radii, queue, queued = search
+    distance, arrival, costs, _, origins, radii, queue, queued = search
     for place in range(count, WIDTH):
         radii[place] = 0.0
     for node in range(queued.size):
@@ -51,7 +57,7 @@ def search_together(graph: Graph, link_costs: Floats, count: int, search: WideSe
     for place in range(count):  # but a zone is expanded for its own search
         distance[origins[place], place] = 0.0
         for arc in range(graph.first_arc[origins[place]], graph.first_arc[origins[place] + 1]):
-            head, cost = graph.head[arc], link_costs[graph.link[arc]]
+            head, cost = graph.head[arc], costs[graph.link[arc], place]
             if cost < distance[head, place]:
                 distance[head, place], arrival[head, place] = cost, arc
                 if not queued[head]:
@@ -62,8 +68,8 @@ def search_together(graph: Graph, link_costs: Floats, count: int, search: WideSe
         front = front + one if front < last else zero
         queued[tail] = False
         for arc in range(graph.first_arc[tail], graph.first_arc[tail + 1]):
-            head, cost = graph.head[arc], link_costs[graph.link[arc]]
-            joins = _relax(distance, arrival, tail, head, cost, arc) & (not queued[head])
+            head, link = graph.head[arc], graph.link[arc]
+            joins = _relax(distance, arrival, costs, tail, head, link, arc) & (not queued[head])
             queue[back], queued[head] = head, queued[head] | joins
             back += np.uint64(joins)
             back = back if back <= last else zero
@@ -71,14 +77,14 @@ def search_together(graph: Graph, link_costs: Floats, count: int, search: WideSe
 
 @inline
 def copy_labels(wide: WideSearch, place: int, search: Search) -> None:
-    """Give ``search`` the result for one of the origins."""
+    """Give ``search`` the result of one of them."""
     for node in range(search.distance.size):
         search.distance[node] = wide.distance[node, place]
         search.arrival[node] = wide.arrival[node, place]
 
 
 def _relaxation(
-    typing_context: Any, distance: Any, arrival: Any, tail: Any, head: Any, cost: Any, arc: Any
+    _: Any, distance: Any, arrival: Any, costs: Any, tail: Any, head: Any, link: Any, arc: Any
 ) -> Any:
     """Lower the head's labels that ``arc`` improves. Returns whether there were any."""
 
@@ -94,16 +100,15 @@ def _relaxation(
             first = builder.insert_element(empty, value, i32(0))
             return builder.shuffle_vector(first, empty, ir.VectorType(i32, WIDTH)(None))
 
-        reached = builder.fadd(builder.load(row(0, 2), align=4), repeated(values[4]))
-        better = builder.fcmp_ordered("<", reached, builder.load(row(0, 3), align=4))
-        for labels, new in ((row(0, 3), reached), (row(1, 3), repeated(values[5]))):
-            old = builder.load(labels, align=4)
-            builder.store(builder.select(better, new, old), labels, align=4)
+        reached = builder.fadd(builder.load(row(0, 3), align=8), builder.load(row(2, 5), align=8))
+        better = builder.fcmp_ordered("<", reached, builder.load(row(0, 4), align=8))
+        for labels, new in ((row(0, 4), reached), (row(1, 4), repeated(values[6]))):
+            old = builder.load(labels, align=8)
+            builder.store(builder.select(better, new, old), labels, align=8)
         bits = builder.bitcast(better, ir.IntType(WIDTH))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
-    nodes = types.uint64, types.uint64
-    return types.boolean(distance, arrival, *nodes, types.float64, types.uint32), generate
+    return types.boolean(distance, arrival, costs, *[types.uint64] * 4), generate
 
 
 _relax: Any = intrinsic(_relaxation)

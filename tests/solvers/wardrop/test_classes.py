@@ -117,6 +117,25 @@ def test_equal_fleets_on_pigou_play_cournot(fleets):
     assert flow.notes == []
 
 
+def test_a_fleet_too_small_for_its_cournot_share_of_pigou_sends_all_it_has():
+    # The small one sends all its 0.1, and each other y where 0.1 + 2y + y = 1.
+    shares = {"one": 0.45, "small": 0.1, "other": 0.45}
+    classes = {name: Drivers(share, aim="fleet") for name, share in shares.items()}
+    flow = ce.equilibrium(ce.load_game("pigou", classes=classes))
+    assert flow.class_loads[:, 0] == pytest.approx([0.3, 0.1, 0.3])
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_identical_fleets_route_as_nearly_identical_ones_do(size):
+    same, near = (
+        {"one": Drivers(0.3 + d, size, aim="fleet"), "other": Drivers(0.3 - d, size, aim="fleet")}
+        | {"rest": Drivers(0.4)}
+        for d in (0, 1e-9)
+    )
+    as_one, apart = (ce.equilibrium(ce.load_game("grid", classes=c), 1e-12) for c in (same, near))
+    assert as_one.class_costs == pytest.approx(apart.class_costs, rel=1e-6)
+
+
 def test_a_game_without_a_potential_says_so_with_its_gap():
     flow = ce.equilibrium(ce.load_game("nine_node", classes=halves("selfish", "fleet")))
     (note,) = flow.notes
