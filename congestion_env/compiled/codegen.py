@@ -13,6 +13,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from llvmlite import binding as llvm
+
 from congestion_env.compiled import maths, random
 from congestion_env.compiled.expressions import (
     AXES,
@@ -30,8 +32,9 @@ from congestion_env.compiled.expressions import (
 )
 from congestion_env.compiled.expressions import as_kind as constant
 
-# The most fill several registers, so that one's steps need not wait for each other.
-LANES = (32, 8, 4, 2, 1)
+# The most fill several registers, so that one's steps need not wait for each other. Only AVX-512
+# has registers enough for more than 8.
+LANES = (32, 8, 4, 2, 1)[0 if llvm.get_host_cpu_features().get("avx512f") else 1 :]
 # A block's row of the table starts with these. The arrays' addresses follow.
 HEADER = ("columns", ROUTE, LINK, "scratch")
 _MOST_RISES = 1000

@@ -1,65 +1,127 @@
-"""The two-link map in log-odds, y ← y - a·(x - b), compiled and vectorised over parameters."""
+"""The two-link map in log-odds, y ← y - a·(x - b), compiled and vectorised over parameters.
 
+A round is one long chain of operations that each wait for the last. So a tile of maps has two
+halves, and one begins its round while the other finishes.
+"""
+
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Floats, aligned_zeros
-from congestion_env.compiled.decorators import kernel
-from congestion_env.compiled.maths import exp, larger, log
-from congestion_env.engine.layout import in_odd_lines
+from congestion_env.arrays import Floats, aligned
+from congestion_env.compiled.decorators import inline, kernel
+from congestion_env.compiled.maths import larger, reinterpret, smaller
+from congestion_env.compiled.pointers import view
 
-TILE = 512
+# A tile is [half, field, map]. Unless maps are few its shape is constant, which unrolls its loops.
+_HALF = 32
+# In it, x = 1/(1 + 2^z) = top/bottom, and Π|derivative| = growth·2^doublings.
+_A, _STEP, _B, _Z, _TOP, _BOTTOM, _GROWTH, _DOUBLINGS, _SQUARES = range(_FIELDS := 9)
 # The kernel returns to Python after this many rounds, for Ctrl-C.
-_SLICE = 2**19
+_SLICE = 2**16
+_LN2 = math.log(2)
+# Adding this rounds a float to an integer, which it leaves in the low bits as an exponent.
+_ROUNDER = 1.5 * 2.0**52 + 1023
+# On |r| ≤ 1/2, 2^r = (even + odd)/(even - odd) to 4e-18: an interpolant at Chebyshev's points.
+_EVEN = 4368.211481512065, 233.18420261756
+_ODD = 1513.9067362498347, 20.202065112551868, 0.023093349188131034
 
 
-class Tile(NamedTuple):
-    """Some maps in motion, all [cell]."""
+class Moved(NamedTuple):
+    """What some rounds did to each map."""
 
-    a: Floats
-    b: Floats
-    y: Floats
-    x: Floats  # the share of the latest round
-    growth: Floats  # the product of the latest |derivatives|
-    logs: Floats  # the sum of the logarithms of the earlier ones
-    squares: Floats  # Σ (x - b)²
+    y: Floats  # after the last
+    logs: Floats  # Σ ln|derivative|
+    squares: Floats  # Σ (x - b)², if asked for
+    shares: Floats  # x in each round, [round, map], if asked for
 
 
-def new_tile(a: Any, b: Any, y: Any) -> Tile:
-    """Maps that start at ``y``."""
-    rows = aligned_zeros((len(Tile._fields), in_odd_lines(np.size(y) + 8)))
-    tile = Tile(*rows[:, : np.size(y)])
-    tile.a[:], tile.b[:], tile.y[:], tile.growth[:] = a, b, y, 1.0
-    return tile
-
-
-def advance(tile: Tile, rounds: int, keep: bool = False) -> Floats:
-    """Iterate, with sums that start afresh. Returns x in each round if asked, [round, cell]."""
-    tile.logs[:] = tile.squares[:] = 0.0
-    shares = np.empty((rounds * keep, tile.y.size))
-    for first in range(0, rounds, _SLICE):
-        _iterate(tile, min(_SLICE, rounds - first), shares[first:])
-    return shares
+def iterate(
+    a: Any, b: Any, y: Any, rounds: int, burn_in: int = 0, squares: bool = False, keep: bool = False
+) -> Moved:
+    """Play the maps that start at ``y``, and measure the ``rounds`` after a burn-in."""
+    a, b, y = np.broadcast_arrays(a, b, np.ravel(y))
+    size, few = y.size, y.size // 2 + 1 if y.size < _HALF // 4 else None
+    width = few or _HALF
+    count = -(-size // (2 * width))
+    fields = np.zeros((_FIELDS, count * 2 * width))
+    fields[[_A, _STEP, _B, _Z], :size] = a, a / _LN2, b, -y / _LN2
+    # With its last bit set, a·x·(1 - x) is never exactly 1, not even at a critical point.
+    fields[_A].view(np.int64)[:size] |= 1
+    halves = aligned(fields.reshape(_FIELDS, 2 * count, width).swapaxes(0, 1))
+    shares = np.empty((rounds * keep, size))
+    for length, kept in ((burn_in, shares[:0]), (rounds, shares)):
+        halves[:, _GROWTH], halves[:, _DOUBLINGS:] = 1.0, 0.0
+        for done in range(0, length, _SLICE):
+            _iterate(halves, few, min(_SLICE, length - done), squares, kept[done:])
+    z, growth, doublings, summed = (
+        halves[:, field].ravel()[:size] for field in (_Z, _GROWTH, _DOUBLINGS, _SQUARES)
+    )
+    return Moved(-z * _LN2, np.log(growth) + doublings * _LN2, summed, shares)
 
 
 @kernel
-def _iterate(tile: Tile, rounds: int, shares: Floats) -> None:
-    a, b, y, latest, growth, logs, squares = tile
-    for round in range(rounds):
-        for cell in range(y.size):
-            odds = exp(-abs(y[cell]))
-            most = 1 / (1 + odds)
-            least = odds * most
-            x = latest[cell] = most if y[cell] >= 0 else least
-            y[cell] -= a[cell] * (x - b[cell])
-            squares[cell] += (x - b[cell]) ** 2
-            # At a critical point the derivative is 0, which rounding cannot tell from 1e-16.
-            growth[cell] *= larger(abs(1 - a[cell] * most * least), 1e-16)
-        # In the loop above, even an empty array could fail LLVM's test for overlap.
-        for cell in range(y.size if len(shares) else 0):
-            shares[round, cell] = latest[cell]
-        if round % 16 == 15 or round == rounds - 1:
-            for cell in range(y.size):
-                logs[cell] += log(growth[cell])
-                growth[cell] = 1.0
+def _iterate(halves: Floats, few: int | None, rounds: int, squares: bool, shares: Floats) -> None:
+    width = _HALF if few is None else few
+    for first in range(0, len(halves) * width, 2 * width):
+        tile = view(halves, first * _FIELDS, (2, _FIELDS, width))
+        for each in range(width):
+            _begin(tile[0], each)
+        for round in range(rounds):
+            for each in range(width):
+                _begin(tile[1], each)
+                _finish(tile[0], each)
+            if squares or len(shares):
+                _note(tile, shares, round, first)
+            for each in range(width):
+                _begin(tile[0], each)
+                _finish(tile[1], each)
+            if round % 16 == 15 or round == rounds - 1:
+                for each in range(width):
+                    _carry(tile[0], each)
+                    _carry(tile[1], each)
+
+
+@inline
+def _note(tile: Floats, shares: Floats, round: int, first: int) -> None:
+    """Add up the round's squares, and keep its shares if they have a place."""
+    width = tile.shape[2]
+    for each in range(width):
+        tile[0, _SQUARES, each] += (_share(tile[0], each) - tile[0, _B, each]) ** 2
+        tile[1, _SQUARES, each] += (_share(tile[1], each) - tile[1, _B, each]) ** 2
+    for each in range(min(2 * width, shares.shape[1] - first) if len(shares) else 0):
+        shares[round, first + each] = _share(tile[each // width], each % width)
+
+
+@inline
+def _begin(half: Floats, each: int) -> None:
+    """Write x as a fraction, so that the exponential and the share take one division."""
+    z = smaller(larger(half[_Z, each], -64.0), 1024.0)  # x is 1, or 0, beyond these
+    shifted = z + _ROUNDER
+    r, power = z - (shifted - _ROUNDER), reinterpret(reinterpret(shifted) << 52)
+    s = r * r
+    even, odd = _EVEN[0] + s * (_EVEN[1] + s), r * (_ODD[0] + s * (_ODD[1] + s * _ODD[2]))
+    half[_TOP, each] = even - odd
+    half[_BOTTOM, each] = even - odd + (even + odd) * power
+
+
+@inline
+def _share(half: Floats, each: int) -> float:
+    return float(half[_TOP, each] / half[_BOTTOM, each])
+
+
+@inline
+def _finish(half: Floats, each: int) -> None:
+    x = _share(half, each)
+    half[_Z, each] += half[_STEP, each] * (x - half[_B, each])
+    half[_GROWTH, each] *= 1 - half[_A, each] * (x - x * x)
+
+
+@inline
+def _carry(half: Floats, each: int) -> None:
+    """Move the growth's powers of two into their own count, before it can overflow."""
+    bits = reinterpret(larger(abs(half[_GROWTH, each]), 1e-256))
+    doublings = (bits >> 52) - 1023
+    half[_GROWTH, each] = reinterpret(bits - (doublings << 52))
+    half[_DOUBLINGS, each] += np.int32(doublings)

@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
-from congestion_env.dynamics.iteration import advance, new_tile
+from congestion_env.dynamics.iteration import iterate
 
 MAX_LAPS = 20_000
 _PER_LAP = 256
@@ -47,10 +47,9 @@ def periodic_orbits(a: float, b: float, period: int) -> list[Orbit]:
         np.arange(_PER_LAP * (laps.size - 1) + 1) / _PER_LAP, np.arange(laps.size), laps
     )
     roots = _roots(lambda y, _: _after(a, b, y, period) - y, grid[:-1], grid[1:], grid[1:])
-    tile, path = new_tile(a, b, roots), []
-    for _ in range(period):
-        path.append(tile.y.copy())
-        advance(tile, 1)
+    path = [roots]
+    while len(path) < period:
+        path.append(_after(a, b, path[-1], 1))
     # Each orbit is kept once, by its least point; one that returns early has a shorter period.
     least = roots[(np.array(path)[1:] > roots + 1e-9).all(axis=0)]
     return [_orbit(a, b, y, period) for y in least]
@@ -87,7 +86,7 @@ def entropy(a: float, b: float) -> float:
     turns = turning_points(a)
     if not turns.size:
         return 0.0
-    shares = advance(new_tile(a, b, turns), _KNEADING_TERMS + 1, keep=True)
+    shares = iterate(a, b, turns, _KNEADING_TERMS + 1, keep=True).shares
     lap = np.searchsorted(shares[0], shares[1:])
     # Each term carries the direction of the map so far, to the right of its critical point.
     signs = np.cumprod(np.vstack([[-1, 1], np.where(lap == 1, -1, 1)[:-1]]), axis=0)
@@ -106,13 +105,11 @@ def entropy(a: float, b: float) -> float:
 
 
 def _after(a: float, b: float, y: Any, rounds: int) -> Floats:
-    tile = new_tile(a, b, y)
-    advance(tile, rounds)
-    return tile.y
+    return iterate(a, b, y, rounds).y
 
 
 def _orbit(a: float, b: float, y: float, period: int) -> Orbit:
-    x = advance(new_tile(a, b, y), period, keep=True)[:, 0]
+    x = iterate(a, b, y, period, keep=True).shares[:, 0]
     return Orbit(x, float(np.prod(1 - a * x * (1 - x))))
 
 

@@ -11,7 +11,7 @@ from congestion_env import checks
 from congestion_env.arrays import Floats
 from congestion_env.checks import InputError
 from congestion_env.compiled.random import agent_keys
-from congestion_env.dynamics.iteration import TILE, Tile, advance, new_tile
+from congestion_env.dynamics.iteration import Moved, iterate
 from congestion_env.engine.metrics.periods import WINDOW, find_periods
 from congestion_env.engine.starts import start_shares
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MAX_A = 1e12
 MAX_ENTRIES = 250_000_000
+_AT_ONCE = 2048  # maps
 
 
 class TwoLinkMap:
@@ -35,8 +36,8 @@ class TwoLinkMap:
     coexist, and each attracts one of those two. The default is that of `simulate`.
 
     Examples:
-        >>> TwoLinkMap(a=[4, 15, 20], b=0.7).lyapunov(rounds=100_000, burn_in=1000).round(2)
-        array([-1.83,  0.27, -0.2 ])
+        >>> TwoLinkMap(a=[4, 17, 20], b=0.7).lyapunov(rounds=100_000, burn_in=1000).round(2)
+        array([-1.83,  0.37, -0.2 ])
     """
 
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
@@ -86,19 +87,17 @@ class TwoLinkMap:
 
     def orbit(self, rounds: int, burn_in: int = 0, start: Any = None) -> Floats:
         """x in each round, along a last axis."""
-        rounds = checks.count("rounds", rounds)
-        orbit: Floats = self._each(
-            lambda tile: advance(tile, rounds, keep=True).T, burn_in, start, (rounds,)
-        )
+        each = (checks.count("rounds", rounds),)
+        orbit: Floats = self._each(lambda m: m.shares.T, rounds, burn_in, start, each, keep=True)
         return orbit
 
     def lyapunov(self, rounds: int = 4096, burn_in: int = 0, start: Any = None) -> Any:
         """The mean of ln|1 - a·x·(1 - x)| along the orbit."""
-        return self._mean("logs", rounds, burn_in, start)
+        return self._each(lambda moved: moved.logs, rounds, burn_in, start) / rounds
 
     def variance(self, rounds: int = 4096, burn_in: int = 0, start: Any = None) -> Any:
         """The mean of (x - b)². Times (α + β)·N, it is the long-run regret."""
-        return self._mean("squares", rounds, burn_in, start)
+        return self._each(lambda m: m.squares, rounds, burn_in, start, squares=True) / rounds
 
     def cost_ratio(self, rounds: int = 4096, burn_in: int = 0, start: Any = None) -> Any:
         """Mean social cost over the optimum, 1 + variance/(b(1 - b))."""
@@ -107,12 +106,12 @@ class TwoLinkMap:
     def period(self, burn_in: int = 4096, start: Any = None) -> Any:
         """The period that the orbit has reached, by the test of `simulate`; NaN if none."""
 
-        def periods(tile: Tile) -> Floats:
-            found = np.empty(tile.y.size)
-            find_periods(advance(tile, WINDOW, keep=True), WINDOW - 1, WINDOW, found)
+        def periods(moved: Moved) -> Floats:
+            found = np.empty(moved.y.size)
+            find_periods(moved.shares, WINDOW - 1, WINDOW, found)
             return found
 
-        return self._each(periods, burn_in, start)
+        return self._each(periods, WINDOW, burn_in, start, keep=True)
 
     def periodic_orbits(self, period: int) -> list["Orbit"]:
         """The interior orbits of this least period, stable or not, with their multipliers."""
@@ -159,24 +158,17 @@ class TwoLinkMap:
             raise InputError("this needs a single a and b")
         return self.a.item(), self.b.item()
 
-    def _mean(self, field: str, rounds: int, burn_in: int, start: Any) -> Any:
-        count = checks.count("rounds", rounds)
-
-        def mean(tile: Tile) -> Any:
-            advance(tile, count)
-            return getattr(tile, field) / count
-
-        return self._each(mean, burn_in, start)
-
     def _each(
         self,
-        measure: Callable[[Tile], Floats],
+        measure: Callable[[Moved], Floats],
+        rounds: int,
         burn_in: int,
         start: Any,
         each: tuple[int, ...] = (),
+        **asked: bool,
     ) -> Any:
-        """``measure`` of every map after its burn-in, where one map's result has shape ``each``."""
-        burn_in = checks.count("burn_in", burn_in, least=0)
+        """``measure`` of every map's rounds, where one map's result has shape ``each``."""
+        counts = checks.count("rounds", rounds), checks.count("burn_in", burn_in, least=0)
         try:
             a, b, y = np.broadcast_arrays(self.a, self.b, self._log_odds(start))
         except InputError:
@@ -185,11 +177,10 @@ class TwoLinkMap:
             raise InputError("start does not broadcast with a and b") from None
         checks.count("the size of the result", a.size * math.prod(each), most=MAX_ENTRIES)
         results = np.empty((a.size, *each))
-        for first in range(0, a.size, TILE):
-            cells = slice(first, first + TILE)
-            tile = new_tile(a.flat[cells], b.flat[cells], y.flat[cells])
-            advance(tile, burn_in)
-            results[cells] = measure(tile)
+        for first in range(0, a.size, _AT_ONCE):
+            cells = slice(first, first + _AT_ONCE)
+            maps = a.flat[cells], b.flat[cells], y.flat[cells]
+            results[cells] = measure(iterate(*maps, *counts, **asked))
         return results.reshape(a.shape + each)[()]
 
     def _log_odds(self, start: Any) -> Any:
