@@ -20,7 +20,7 @@ from congestion_env.engine.loadings.cohorts import ALIKE, JOINED, PRICED, Cohort
 from congestion_env.engine.loadings.lane_moves import player_prices
 from congestion_env.engine.loadings.lanes import LaneArrays
 from congestion_env.engine.loadings.loading import Traffic
-from congestion_env.games.cost_table import CostTable, all_costs
+from congestion_env.games.cost_table import CostTable, all_costs, quartic_and_slope
 from congestion_env.solvers.routes.tree import at
 
 _TILE = 512  # copies whose sums stay in the first cache
@@ -139,7 +139,14 @@ def _join(
                     traffic.loads[at(link, copies, copy)] + weights[copy]
                 )
         all_costs(table, loads, players.joined[0])
-    for step in range(first_link[0], first_link[0 if progress[ALIKE] else first_link.size - 1]):
+    steps = range(first_link[0], first_link[0 if progress[ALIKE] else first_link.size - 1])
+    if copies == 1 and not table.terms.size:  # quicker than to ask whether it is done
+        for step in steps:
+            link = players.links[step]
+            load = traffic.loads[link] + weights[0]
+            players.joined[0, link] = quartic_and_slope(table.quartic, link, load)[0]
+        return
+    for step in steps:
         first, stale = opaque(np.int64(players.links[step]) * copies), 0
         priced_for, loads = (
             view(players.joined[1], first, (copies,)),

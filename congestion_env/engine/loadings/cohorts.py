@@ -56,11 +56,7 @@ def new_cohort_arrays(
 ) -> CohortArrays:
     """Those of the game's players, laid out as its agents are."""
     cohorts, copies = game.cohorts, layout.copies
-    cohort = np.arange(cohorts.size.size).repeat(cohorts.size)[layout.order]
-    edges, cuts = offsets(layout.agents), np.zeros(layout.size + 1, bool)
-    cuts[1:-1], cuts[edges] = cohort[1:] != cohort[:-1], True
-    starts, stops = (ends := cuts.nonzero()[0])[:-1], ends[1:]
-    within = starts - edges[edges.searchsorted(starts, side="right") - 1]
+    runs, first_run = runs_of(layout, np.arange(cohorts.size.size).repeat(cohorts.size))
     counts = routes.counts[cohorts.pair]
     # `alternatives` takes their square.
     most = checks.count("a player's number of routes", counts.max(), most=MAX_ROUTES_PER_PAIR)
@@ -75,8 +71,8 @@ def new_cohort_arrays(
             tabled=-1,
         ),
         weights=weights.flatten(),
-        runs=records(start=within, size=stops - starts, cohort=cohort[starts]),
-        first_run=starts.searchsorted(edges),
+        runs=runs,
+        first_run=first_run,
         counts=aligned_zeros(situations[-1] * copies, np.int64),
         leaf=routes.leaf.copy(),  # writable, as in a fork, so that kernels have one type
         first_link=routes.lanes.first_link.astype(np.uint32),
@@ -89,6 +85,17 @@ def new_cohort_arrays(
         work=aligned_zeros((2 + most, copies)),
         own_links=np.zeros(game.lanes, bool),
     )
+
+
+def runs_of(layout: Layout, cohorts: Ints) -> tuple[Records, Ints]:
+    """`CohortArrays.runs` and `first_run`, given each agent's cohort."""
+    cohort, edges = cohorts[layout.order], offsets(layout.agents)
+    cuts = np.zeros(layout.size + 1, bool)
+    cuts[1:-1], cuts[edges] = cohort[1:] != cohort[:-1], True
+    starts, stops = (ends := cuts.nonzero()[0])[:-1], ends[1:]
+    within = starts - edges[edges.searchsorted(starts, side="right") - 1]
+    runs = records(start=within, size=stops - starts, cohort=cohort[starts])
+    return runs, starts.searchsorted(edges)
 
 
 @step_kernel
@@ -104,13 +111,12 @@ def count(bundle: Bundle[tuple[AgentArrays, CohortArrays]], round: int, index: i
         chosen = view(agents.route, block.column + run.start * copies, (run.size, copies))
         first = players.cohorts[run.cohort].situation
         counts = view(players.counts, first * copies, (block.routes, copies))
-        # With few routes, a pass for each is quicker, since it vectorises.
-        if copies == 1 and run.size >= 16 * block.routes:
+        if copies == 1 and block.routes <= 4 and 1 < run.size < 2**15:
+            users = 0  # with 16 bits for each route, which vectorises
+            for player in range(run.size):
+                users += 1 << 16 * chosen[player, 0]
             for route in range(block.routes):
-                users = 0
-                for player in range(run.size):
-                    users += chosen[player, 0] == route
-                counts[route, 0] += users
+                counts[route, 0] += users >> 16 * route & 0xFFFF
         elif copies >= 8 and block.routes <= 4:
             for player in range(run.size):
                 for route in range(block.routes):

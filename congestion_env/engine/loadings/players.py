@@ -8,7 +8,13 @@ import numpy as np
 from congestion_env.arrays import Floats, Ints, Keys, aligned_zeros, offsets
 from congestion_env.compiled.random import agent_keys
 from congestion_env.engine.conditions import Scaled
-from congestion_env.engine.loadings import alternatives, cohorts, contributions, player_feedback
+from congestion_env.engine.loadings import (
+    alternatives,
+    cohorts,
+    contributions,
+    individuals,
+    player_feedback,
+)
 from congestion_env.engine.loadings.deviations import Movers, best_deviations
 from congestion_env.engine.loadings.listed import Expected, ListedLoading
 from congestion_env.engine.loadings.loading import Situations, Traffic
@@ -68,8 +74,11 @@ class PlayerLoading(ListedLoading):
     def pricing(self, in_full: bool) -> Iterator[Step]:
         every = np.arange(self.layout.blocks)
         fully = every if in_full else self.blocks_told("full")
-        if fully.size:
-            contents = self.agents, self._cohorts, self._priced, self.conditions.table, self._lanes
+        parts = self.agents, self._cohorts, self._priced, self.conditions.table
+        if fully.size and individuals.suits(self.timeline.game, self.layout, self.conditions.table):
+            yield individuals.pricing(self.timeline.game, self.layout, parts, fully)
+        elif fully.size:
+            contents = *parts, self._lanes
             yield kernel_step(Stage.PRICE, alternatives.price_alternatives, contents, fully)
         if fully.size < every.size:
             rest = np.setdiff1d(every, fully)
