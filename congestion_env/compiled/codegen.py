@@ -38,6 +38,7 @@ LANES = (32, 8, 4, 2, 1)[0 if llvm.get_host_cpu_features().get("avx512f") else 1
 # A block's row of the table starts with these. The arrays' addresses follow.
 HEADER = ("columns", ROUTE, LINK, "scratch")
 _MOST_RISES = 1000
+_LAST_DRAW = 1 - 2.0**-36  # below any rounded sum of shares
 _SCALARS = {FLOAT: "double", INT: "i64", UNSIGNED: "i64", BOOL: "i1"}
 _EXPANDED: dict[str, Callable[..., Any]] = {
     "exp": maths.exp,
@@ -271,22 +272,21 @@ class Assembly:
         return self._let(f"load {own}, ptr {top}")
 
     def _op_pick(self, part: Expr) -> str:
-        """The last route with a share that the draw reaches, as shares are taken off it in turn."""
+        """How many shares can be taken off the draw in turn, which rounding never lets all be."""
         shares, draw = part.args
-        own, ints, flags = map(self._type, (FLOAT, INT, BOOL))
-        left, chosen = (
-            self._variable(own, self._value(draw)),
-            self._variable(ints, "zeroinitializer"),
-        )
-        with self._along(ROUTE, [shares]) as index:
-            share, route = self._value(shares), self._splat(INT, index)
-            before = self._change(left, own, lambda old: f"fsub {own} {old}, {share}")
-            reached = self._let(f"fcmp oge {own} {before}, zeroinitializer")
-            taken = self._let(f"and {flags} {reached}, {self._value(shares > 0)}")
-            self._change(
-                chosen, ints, lambda old: f"select {flags} {taken}, {ints} {route}, {ints} {old}"
-            )
-        return self._let(f"load {ints}, ptr {chosen}")
+        own, ints = self._type(FLOAT), self._type(INT)
+        left = self._variable(own, self._value(where(draw < _LAST_DRAW, draw, _LAST_DRAW)))
+        count = self._variable(ints, "zeroinitializer")
+        self._prepare([shares])
+        last = self._let(f"sub i64 {self._header[ROUTE]}, 1")
+        with self._counting(self._variable("i64", "0"), last, 1) as self._known[ROUTE]:
+            share = self._value(shares)
+            self._change(left, own, lambda old: f"fsub {own} {old}, {share}")
+            rest = self._let(f"load {own}, ptr {left}")
+            passed = self._let(f"fcmp oge {own} {rest}, zeroinitializer")
+            one = self._let(f"zext {self._type(BOOL)} {passed} to {ints}")
+            self._change(count, ints, lambda old: f"add {ints} {old}, {one}")
+        return self._let(f"load {ints}, ptr {count}")
 
     def _op_rise(self, part: Expr) -> str:
         """A variable takes its next value for as long as some lane's is ``higher``."""

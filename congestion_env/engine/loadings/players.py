@@ -12,6 +12,7 @@ from congestion_env.engine.loadings import (
     alternatives,
     cohorts,
     contributions,
+    crowd,
     individuals,
     player_feedback,
 )
@@ -47,6 +48,18 @@ class PlayerLoading(ListedLoading):
             )
             yield kernel_step(Stage.TRAVEL, alternatives.fill_table, contents)
 
+    def _pricing_alternatives(self, blocks: Ints) -> Iterator[Step]:
+        """Three ways to the same numbers, each the quickest for some players."""
+        game, table = self.timeline.game, self.conditions.table
+        parts = self.agents, self._cohorts, self._priced, table
+        if crowd.suits(game, self.layout):
+            yield from crowd.pricing(*parts[:2], (*parts[2:], self._lanes), blocks)
+        elif individuals.suits(game, self.layout, table):
+            yield individuals.pricing(game, self.layout, parts, blocks)
+        else:
+            contents = *parts, self._lanes
+            yield kernel_step(Stage.PRICE, alternatives.price_alternatives, contents, blocks)
+
     def situations(self, agents: Ints) -> Situations | None:
         own, copies = self._cohorts.cohorts, self.layout.copies
         cohort = np.repeat(np.arange(own.size), self.timeline.game.cohorts.size)[agents]
@@ -74,12 +87,8 @@ class PlayerLoading(ListedLoading):
     def pricing(self, in_full: bool) -> Iterator[Step]:
         every = np.arange(self.layout.blocks)
         fully = every if in_full else self.blocks_told("full")
-        parts = self.agents, self._cohorts, self._priced, self.conditions.table
-        if fully.size and individuals.suits(self.timeline.game, self.layout, self.conditions.table):
-            yield individuals.pricing(self.timeline.game, self.layout, parts, fully)
-        elif fully.size:
-            contents = *parts, self._lanes
-            yield kernel_step(Stage.PRICE, alternatives.price_alternatives, contents, fully)
+        if fully.size:
+            yield from self._pricing_alternatives(fully)
         if fully.size < every.size:
             rest = np.setdiff1d(every, fully)
             yield kernel_step(

@@ -9,7 +9,7 @@ from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, kernel
 from congestion_env.compiled.expressions import ROUTE, given, where
 from congestion_env.compiled.maths import larger
-from congestion_env.compiled.pointers import view
+from congestion_env.compiled.pointers import opaque, view
 from congestion_env.engine.agents import AgentArrays, block_at, by_route, width
 from congestion_env.engine.formulas import PAID, WEIGHT, agent_formula
 from congestion_env.engine.stages import Stage, Step
@@ -61,11 +61,13 @@ def sum_regret(agents: AgentArrays, regrets: Regrets, sums: Floats) -> None:
     for index in range(agents.blocks.size):
         block = block_at(agents, index)
         totals, worst = by_route(regrets.totals, block), view(agents.work, 0, (block.columns,))
-        for column in range(block.columns):
-            worst[column] = larger(totals[0, column], totals[block.routes - 1, column])
-        for route in range(1, block.routes - 1):
+        last = block.routes - 1
+        for route in range(0, block.routes, 4):  # four at a time, for fewer stores
+            a, b = totals[opaque(route)], totals[opaque(min(route + 1, last))]
+            c, d = totals[opaque(min(route + 2, last))], totals[opaque(min(route + 3, last))]
             for column in range(block.columns):
-                worst[column] = larger(totals[route, column], worst[column])
+                most = larger(larger(a[column], b[column]), larger(c[column], d[column]))
+                worst[column] = larger(most, worst[column]) if route else most
         done, place = 0, block.agent % _PARTS * copies
         while done < block.columns:
             size = min(parts.size - place, block.columns - done)
