@@ -15,8 +15,9 @@ from congestion_env.arrays import (
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
 from congestion_env.compiled.pointers import opaque, view
+from congestion_env.compiled.selection import four_sums
 from congestion_env.engine.agents import AgentArrays, block_at, width
-from congestion_env.engine.loadings.cohorts import ALIKE, JOINED, PRICED, CohortArrays
+from congestion_env.engine.loadings.cohorts import ALIKE, FLAGGED, JOINED, PRICED, CohortArrays
 from congestion_env.engine.loadings.lane_moves import player_prices
 from congestion_env.engine.loadings.lanes import LaneArrays
 from congestion_env.engine.loadings.loading import Traffic
@@ -40,9 +41,9 @@ def fill_table(
         if cohort.tabled >= 0:
             first_link = view(players.first_link, cohort.route, (cohort.routes + 1,))
             _join(players, traffic, table, lanes, copies, first_link, index)
-            for own in range(cohort.routes):
+            for own in range(0, cohort.routes, _at_once(copies, cohort.routes)):
                 where = players.table, cohort.tabled + own
-                _price_situation(players, traffic, first_link, own, copies, *where)
+                _price_situations(players, traffic, first_link, own, copies, *where)
 
 
 @step_kernel
@@ -58,7 +59,7 @@ def price_alternatives(
     for place in range(players.first_run[index], players.first_run[index + 1]):
         run = players.runs[place]
         first, size, cohort = run.start * copies, run.size * copies, players.cohorts[run.cohort]
-        chosen, few = view(agents.route, block.column + first, (size,)), size < 4 * routes
+        chosen = view(agents.route, block.column + first, (size,))
         priced, start = players.table, cohort.tabled * copies
         if cohort.tabled < 0:
             priced, start = view(players.alternatives, 0, (routes + 1, routes * copies)), 0
@@ -68,11 +69,13 @@ def price_alternatives(
                 for own in range(routes):
                     players.priced[own] = False
                 _join(players, traffic, table, lanes, copies, first_link, run.cohort)
-            for each in range(size if few else routes):
-                own = chosen[each] if few else each
+            together = _at_once(copies, routes)
+            few = size < 4 * routes and routes > together
+            for each in range(0, size if few else routes, 1 if few else together):
+                own = chosen[each] & -together if few else each
                 if not players.priced[own]:
                     players.priced[own] = True
-                    _price_situation(players, traffic, first_link, own, copies, priced, own)
+                    _price_situations(players, traffic, first_link, own, copies, priced, own)
         for other in range(routes):
             row = view(agents.costs, other * block.columns + first, (size,))
             look_up(view(priced[other], start, (routes * copies,)), chosen, row, copies)
@@ -162,7 +165,13 @@ def _join(
 
 
 @inline
-def _price_situation(
+def _at_once(copies: int, routes: int) -> int:
+    """How many situations are priced together. A vector holds four, unless it holds copies."""
+    return 4 if copies == 1 and routes <= FLAGGED else 1
+
+
+@inline
+def _price_situations(
     players: CohortArrays,
     traffic: Traffic,
     first_link: Indices,
@@ -174,18 +183,17 @@ def _price_situation(
     """A player already counts on its own links, so those keep this round's cost."""
     links, routes = players.links, first_link.size - 1
     steps, paid = range(first_link[own], first_link[own + 1]), len(priced) - 1
-    if copies == 1:
-        prices = players.joined[0]
-        for turn in range(2):  # its own costs are swapped in, and then out again
-            for step in steps:
-                link = links[step]
-                prices[link], traffic.link_costs[link] = traffic.link_costs[link], prices[link]
-            for other in range(0 if turn else routes):
-                total = 0.0
-                for step in range(first_link[other], first_link[other + 1]):
-                    total += prices[links[step]]
-                priced[other, situation] = total
-        priced[paid, situation] = priced[own, situation]
+    if _at_once(copies, routes) == 4:
+        arrays = links, players.routes_on, traffic.link_costs, players.joined[0]
+        for other in range(routes):
+            sums = four_sums(arrays, first_link[other], first_link[other + 1], own)
+            for next in range(4):
+                if own + next < routes:
+                    priced[other, np.uint64(situation + next)] = sums[next]
+        for next in range(min(4, routes - own)):
+            priced[paid, np.uint64(situation + next)] = priced[
+                own + next, np.uint64(situation + next)
+            ]
         return
     for step in steps:
         players.own_links[links[step]] = True

@@ -10,13 +10,14 @@ from congestion_env.arrays import (
     Floats,
     Indices,
     Ints,
+    Keys,
     Records,
     aligned_zeros,
     offsets,
     records,
 )
 from congestion_env.compiled.bundle import Bundle
-from congestion_env.compiled.decorators import step_kernel
+from congestion_env.compiled.decorators import allocating_kernel, step_kernel
 from congestion_env.compiled.pointers import view
 from congestion_env.engine.agents import AgentArrays, block_at, width
 from congestion_env.engine.layout import MAX_ENTRIES, Layout
@@ -27,6 +28,7 @@ from congestion_env.solvers.routes.route_set import RouteSet
 from congestion_env.solvers.routes.tree import at
 
 ALIKE, JOINED, PRICED = range(3)
+FLAGGED = 64  # the most routes of a pair that `routes_on` can tell apart
 
 
 class CohortArrays(NamedTuple):
@@ -40,6 +42,7 @@ class CohortArrays(NamedTuple):
     leaf: Indices  # [route]
     first_link: Indices  # [route + 1]
     links: Indices
+    routes_on: Keys  # beside each of those, a bit for each route of the pair that has it too
     joined: Floats  # [2, link, copy]: the link's cost with one more player, and that one's weight
     # This round: whether all weights are equal, whether all links are then priced, and the cohort
     # that `alternatives` are of.
@@ -62,6 +65,7 @@ def new_cohort_arrays(
     most = checks.count("a player's number of routes", counts.max(), most=MAX_ROUTES_PER_PAIR)
     checks.count("copies × a player's routes²", copies * most**2, most=MAX_ENTRIES)
     situations = offsets(counts)
+    first_link, links = routes.lanes.first_link.astype(np.uint32), routes.lanes.links.copy()
     return CohortArrays(
         cohorts=records(
             pair=cohorts.pair,
@@ -75,8 +79,9 @@ def new_cohort_arrays(
         first_run=first_run,
         counts=aligned_zeros(situations[-1] * copies, np.int64),
         leaf=routes.leaf.copy(),  # writable, as in a fork, so that kernels have one type
-        first_link=routes.lanes.first_link.astype(np.uint32),
-        links=routes.lanes.links.copy(),
+        first_link=first_link,
+        links=links,
+        routes_on=_routes_on(routes.flat.first_route, first_link, links, game.lanes),
         joined=aligned_zeros((2, game.lanes * copies)),
         progress=np.zeros(3, np.int64),
         alternatives=aligned_zeros((most + 1) * most * copies),
@@ -85,6 +90,21 @@ def new_cohort_arrays(
         work=aligned_zeros((2 + most, copies)),
         own_links=np.zeros(game.lanes, bool),
     )
+
+
+@allocating_kernel
+def _routes_on(first_route: Ints, first_link: Indices, links: Indices, lanes: int) -> Keys:
+    found, by_link = np.empty(links.size, np.uint64), np.empty(lanes, np.uint64)
+    for pair in range(first_route.size - 1):
+        first, stop = first_route[pair], first_route[pair + 1]
+        for step in range(first_link[first], first_link[stop]):
+            by_link[links[step]] = 0
+        for route in range(min(stop - first, FLAGGED)):
+            for step in range(first_link[first + route], first_link[first + route + 1]):
+                by_link[links[step]] |= np.uint64(1) << np.uint64(route)
+        for step in range(first_link[first], first_link[stop]):
+            found[step] = by_link[links[step]]
+    return found
 
 
 def runs_of(layout: Layout, cohorts: Ints) -> tuple[Records, Ints]:
