@@ -24,10 +24,12 @@ from congestion_env.compiled.expressions import (
     INT,
     LINK,
     OTHER,
+    ROUND,
     ROUTE,
     UNSIGNED,
     Expr,
     node,
+    parts,
     where,
 )
 from congestion_env.compiled.expressions import as_kind as constant
@@ -51,6 +53,16 @@ _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "fma": "fmuladd"
 _FLOAT_OPS = {op: f"f{op}" for op in ("add", "sub", "mul", "div", "neg")}
 _FLOAT_OPS |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq", "ne": "fcmp une"}
 _INT_OPS = {"lt": "icmp slt", "le": "icmp sle", "eq": "icmp eq", "ne": "icmp ne", "shr": "ashr"}
+
+
+def _of_round(roots: Sequence[Expr]) -> list[Expr]:
+    """The parts of their draws that depend on the round and on nothing else."""
+    draws = [random.uniform(*part.args) for part in parts(roots) if part.op == "uniform"]
+    found = {ROUND: None}
+    for part in parts(draws):
+        if part.args and all(each in found or each.op == "constant" for each in part.args):
+            found[part] = None
+    return [*found]
 
 
 class Assembly:
@@ -78,6 +90,7 @@ class Assembly:
         self._lines: list[str] = []
         self._declared: set[str] = set()
         self._names = 0
+        self._of_round: dict[Expr, str] = {}
         self._header = {
             key: str(sizes.get(key) or self._word(place, "ptr" if key == "scratch" else "i64"))
             for place, key in enumerate(HEADER)
@@ -85,9 +98,12 @@ class Assembly:
         self._header[OTHER] = self._header[ROUTE]
         self._addresses: dict[Hashable, str] = {}
         status, column = self._variable("i64", "0"), self._variable("i64", "0")
+        # What follows from the round alone, such as a draw's hash of it, is worked out once.
+        self._lanes, self._known = 1, ChainMap[Any, str]()
+        self._of_round = {part: self._value(part) for part in _of_round([*outputs.values()])}
         for self._lanes in (n for n in LANES if n <= sizes.get("columns", sizes.get("lanes", n))):
             # In each scope: expressions' values, where kept ones are, and the axes' positions.
-            self._known: ChainMap[Any, str] = ChainMap()
+            self._known = ChainMap()
             self._used_rows = 0
             last = self._let(f"sub i64 {self._header['columns']}, {self._lanes - 1}")
             with self._counting(column, last, self._lanes) as self._column:
@@ -192,6 +208,8 @@ class Assembly:
         op, args, own = part.op, part.args, self._type(part.kind)
         if ("kept", part) in self._known:
             return self._kept(part, self._known["axis", part])
+        if part in self._of_round:
+            return self._splat(part.kind, self._of_round[part])
         if special := getattr(self, f"_op_{op}", None):
             return str(special(part))
         if op in _EXPANDED:

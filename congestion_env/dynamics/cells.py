@@ -1,6 +1,7 @@
 """A sweep's cells, and the tiles in which they are played side by side."""
 
 import dataclasses
+import math
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from congestion_env.dynamics.grid import Grid
 from congestion_env.dynamics.parameters import Parameters
 from congestion_env.engine.config import RunConfig, copies_at_once
 from congestion_env.engine.groups import kind_of
+from congestion_env.engine.layout import in_odd_lines
 from congestion_env.engine.loadings.choice import loading_for
 from congestion_env.engine.timeline import Timeline
 from congestion_env.games.game import Game
@@ -184,6 +186,8 @@ class Cells:
         for alike in np.split(order, changes):
             first = timelines[place[alike[0]]]
             step = copies_at_once(first.game, loading_for(first.game).nodes(first))
+            even = math.ceil(alike.size / math.ceil(alike.size / step))
+            step = min(step, in_odd_lines(even + 7))  # tiles of about one width
             yield from (alike[start : start + step] for start in range(0, alike.size, step))
 
     def splits(self, variant: int) -> bool:
