@@ -95,7 +95,6 @@ def test_the_code_on_a_page_runs_and_prints_what_it_says(page, tmp_path, monkeyp
     Path("my.py").write_text(
         (examples / "my_learner.py").read_text("utf-8") + "Mine = MyLearner", "utf-8"
     )
-    Path("BASELINES").mkdir()
     names, wrong = {"__name__": "__main__"}, []
     for language, block in blocks(page):
         if language == "python":
