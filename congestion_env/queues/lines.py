@@ -13,17 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from congestion_env.arrays import Floats, Ints, Records, aligned_zeros
-from congestion_env.compiled.decorators import inline, inline_view
+from congestion_env.compiled.decorators import inline
 from congestion_env.compiled.machine import lesser, prefetch
 from congestion_env.compiled.maths import unsigned
 from congestion_env.compiled.pointers import bit_cast, view
 from congestion_env.queues.sorting import sort_times
 
-# After the links' lines come two more: of those yet to depart, and of those held at a junction.
-HOME, HELD = -2, -1
 _NEVER, _LOW = 2**63 - 1, 2**32 - 1
-# Spare nodes between the trees of several days, whose roots would otherwise share few cache sets.
-_GAP = 4
 
 # A car's turn is the pair (its exit time as an `_ordered` integer, player << 32 | car). Turns sort
 # as events must happen, and each is kept by the car ahead, so that the next is at hand.
@@ -53,53 +49,40 @@ class Queues(NamedTuple):
     """One day's traffic. Cars are numbered by departure, which keeps those under way close."""
 
     cars: Records  # [car]
-    lines: Records  # [link + 2]
+    lines: Records  # [link + 1]: the last is of those yet to depart
     tree: Ints  # [2 × line, 2]: the earliest turn below each node; 1 is the root
     work: Ints  # [3 × car + 1], for sorting
 
 
-def new_queues(links: int, players: int, *copies: int) -> Queues:
-    """Room for a day, or with ``copies`` for that many side by side; see `queues_of`."""
-    return Queues(
-        aligned_zeros((*copies, players * _CAR.itemsize), np.uint8).view(_CAR),
-        np.zeros((*copies, links + 2), _LINE),
-        aligned_zeros((*copies, 2 * _leaves(links + 2) + _GAP * len(copies), 2), np.int64),
-        np.empty(3 * players + 1, np.int64),
-    )
+def new_queues(links: int, players: int) -> Queues:
+    """Room for a day."""
+    # A power of two, so that every climb takes as many steps and its end is predicted.
+    tree = aligned_zeros((2 << links.bit_length(), 2), np.int64)
+    cars = aligned_zeros(players * _CAR.itemsize, np.uint8).view(_CAR)
+    return Queues(cars, np.zeros(links + 1, _LINE), tree, np.empty(3 * players + 1, np.int64))
 
 
-def _leaves(lines: int) -> int:
-    """A power of two, so that every climb takes as many steps and its end is predicted."""
-    return 1 << (lines - 1).bit_length()
-
-
-@inline_view
-def queues_of(many: Queues, copy: int) -> Queues:
-    """One of several days."""
-    cars, lines, nodes = many.cars.shape[1], many.lines.shape[1], many.tree.shape[1]
-    return Queues(
-        view(many.cars, copy * cars, (cars,)),
-        view(many.lines, copy * lines, (lines,)),
-        view(many.tree, copy * nodes * 2, (nodes - _GAP, 2)),
-        many.work,
-    )
+@inline
+def empty_lines(queues: Queues) -> None:
+    """Leave nobody with a turn."""
+    for node in range(len(queues.tree)):
+        queues.tree[node, 0] = queues.tree[node, 1] = _NEVER
 
 
 @inline
 def open_day(queues: Queues, departures: Floats, weights: Floats) -> None:
     """Empty the roads, and put every player at home. ``work`` then lists each car's player."""
-    cars, lines, tree, work = queues
-    for node in range(len(tree)):
-        tree[node, 0] = tree[node, 1] = _NEVER
+    cars, lines, _, work = queues
+    empty_lines(queues)
     for line in lines:
-        line.last_exit, line.cut_time = -np.inf, _NEVER
-    home, turn = lines.size + HOME, (_NEVER, _NEVER)
+        line.last_exit = -np.inf
+    home, turn = lines.size - 1, (_NEVER, _NEVER)
     sort_times(departures, work)
     for number in range(departures.size - 1, -1, -1):
         car, player = cars[unsigned(number)], work[unsigned(number)]
         car.next_time, car.next_car = turn
         car.weight, car.line = weights[unsigned(player)], home
-        turn = _turn(departures[unsigned(player)] + 0.0, player, number)  # -0 becomes 0
+        turn = turn_of(departures[unsigned(player)] + 0.0, player, number)  # -0 becomes 0
     _lead(queues, home, turn)
 
 
@@ -110,43 +93,14 @@ def earliest(queues: Queues) -> Turn:
 
 
 @inline
-def first_in(queues: Queues, line: int) -> Turn:
+def _first_in(queues: Queues, line: int) -> Turn:
     """The next turn in a line."""
     leaf = unsigned((len(queues.tree) >> 1) + line)
     return queues.tree[leaf, 0], queues.tree[leaf, 1]
 
 
 @inline
-def first_due(queues: Queues, time: float, found: Ints, turns: Ints) -> int:
-    """List the `first_in` each line, if it is before ``time``, in ``turns``. Returns how many.
-
-    The tree is searched level by level, in ``found``, [node + 1], to spare mispredicted branches.
-    """
-    tree, leaves, limit = queues.tree, len(queues.tree) >> 1, _ordered(bit_cast(time))
-    found[0], first, stop = 1, 0, int(tree[1, 0] < limit)
-    while first < stop and found[unsigned(first)] < leaves:
-        left = 2 * found[unsigned(first)]
-        for child in (left, left + 1):
-            found[unsigned(stop)] = child
-            stop += tree[unsigned(child), 0] < limit
-        first += 1
-    for index in range(stop - first):
-        leaf = unsigned(found[unsigned(first + index)])
-        turns[index, 0], turns[index, 1] = tree[leaf, 0], tree[leaf, 1]
-    return stop - first
-
-
-@inline
-def fetch_lines(queues: Queues) -> None:
-    """Start to fetch every line and the whole tree."""
-    for place in range(0, queues.tree.size, 8):
-        prefetch(queues.tree, place)
-    for line in range(queues.lines.size):
-        prefetch(queues.lines, line)
-
-
-@inline
-def behind(queues: Queues, turn: Turn) -> Turn:
+def _behind(queues: Queues, turn: Turn) -> Turn:
     """The turn that follows one in its line."""
     car = queues.cars[unsigned(turn[1] & _LOW)]
     return car.next_time, car.next_car
@@ -159,15 +113,15 @@ def is_before(turn: Turn, time: float) -> bool:
 
 
 @inline
-def whose(turn: Turn) -> tuple[float, int, int]:
+def _whose(turn: Turn) -> tuple[float, int, int]:
     """A turn's time, player and car."""
     return bit_cast(_ordered(turn[0])), turn[1] >> 32, turn[1] & _LOW
 
 
 @inline
 def leave(queues: Queues) -> tuple[float, int, int]:
-    """Take the earliest car off its line. Returns `whose` turn that was."""
-    now, player, number = whose(earliest(queues))
+    """Take the earliest car off its line. Returns `_whose` turn that was."""
+    now, player, number = _whose(earliest(queues))
     car = queues.cars[unsigned(number)]
     prefetch(queues.cars, car.next_car & _LOW)
     _lead(queues, car.line + 0, (car.next_time, car.next_car))
@@ -198,8 +152,9 @@ def join(queues: Queues, onto: int, until: float, player: int, number: int) -> N
     """
     car, line = queues.cars[unsigned(number)], queues.lines[unsigned(onto)]
     car.next_time, car.next_car, car.line = _NEVER, _NEVER, onto
-    turn = _turn(until, player, number)
-    if first_in(queues, onto)[0] == _NEVER:
+    turn = turn_of(until, player, number)
+    if _first_in(queues, onto)[0] == _NEVER:
+        line.cut_time = _NEVER
         _lead(queues, onto, turn)
     elif turn[0] == line.last_time and turn[1] < line.last_car:
         _cut_in(queues, onto, turn)
@@ -217,16 +172,16 @@ def _cut_in(queues: Queues, onto: int, turn: Turn) -> None:
     On a link without a limit, rounding can give one exit time to cars that entered apart. A crowd
     of them comes in order, so the search starts from the last to have cut in, if it is still there.
     """
-    car, line, ahead = queues.cars[turn[1] & _LOW], queues.lines[onto], first_in(queues, onto)
+    car, line, ahead = queues.cars[turn[1] & _LOW], queues.lines[onto], _first_in(queues, onto)
     if turn < ahead:
         car.next_time, car.next_car = ahead
         _lead(queues, onto, turn)
     else:
         if ahead < (line.cut_time, line.cut_car) < turn:
             ahead = line.cut_time, line.cut_car
-        while behind(queues, ahead) < turn:
-            ahead = behind(queues, ahead)
-        car.next_time, car.next_car = behind(queues, ahead)
+        while _behind(queues, ahead) < turn:
+            ahead = _behind(queues, ahead)
+        car.next_time, car.next_car = _behind(queues, ahead)
         queues.cars[ahead[1] & _LOW].next_time, queues.cars[ahead[1] & _LOW].next_car = turn
     line.cut_time, line.cut_car = turn
 
@@ -244,7 +199,8 @@ def _lead(queues: Queues, line: int, turn: Turn) -> None:
 
 
 @inline
-def _turn(time: float, player: int, number: int) -> Turn:
+def turn_of(time: float, player: int, number: int) -> Turn:
+    """The inverse of `_whose`."""
     return _ordered(bit_cast(time)), player << 32 | number
 
 

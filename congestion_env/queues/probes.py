@@ -12,8 +12,10 @@ import numpy as np
 
 from congestion_env.arrays import Floats, Indices, Ints, aligned_zeros
 from congestion_env.compiled.decorators import inline, kernel
+from congestion_env.compiled.machine import prefetch
 from congestion_env.compiled.maths import larger, smaller, unsigned
 from congestion_env.compiled.pointers import view
+from congestion_env.compiled.scans import pick
 from congestion_env.games.day import Roads, toll_at, trip_cost
 from congestion_env.queues.choices import Tally, departure_time
 from congestion_env.queues.crowd import Crowd, load_crowd, passages_of, settle
@@ -24,13 +26,16 @@ _AT_ONCE = 864
 
 
 class Probes(NamedTuple):
-    """The record, and working space for a *party*: some players of one pair and weight."""
+    """The record, and working space for a *party*: some players of one pair and weight.
+
+    Its probes go slot by slot, so that neighbours read nearby rows.
+    """
 
     record: Record
     own: Ints  # [link, member]: its row, or -1
-    found: Indices  # [member × slot]: the probe's span, and then the row that it goes before
-    clock: Floats  # [leg, member × slot]: when it ends each leg
-    tolls: Floats  # [leg, member × slot]: what it has paid by then
+    found: Indices  # [slot × member]: the probe's span, and then the row that it goes before
+    clock: Floats  # [leg, slot × member]: when it ends each leg
+    tolls: Floats  # [leg, slot × member]: what it has paid by then
 
 
 def new_probes(crowd: Crowd, links: int) -> Probes:
@@ -79,10 +84,11 @@ def price_choices(
         _mark_own(crowd, probes, copy, party, moves)
         tolled = _send(crowd, probes, copy, party, weights[leader] * moves)
         _mark_own(crowd, probes, copy, party, False)
-        for member in range(size):
-            own = view(costs, (first + member) * strides[0], costs.shape)
-            _write_costs(crowd, probes, crowd.pair[leader], member, tolled, own, strides[1])
-            own[crowd.chosen[copy, party[member]] * strides[1]] = crowd.paid[copy, party[member]]
+        own = view(costs, first * strides[0], costs.shape)
+        _write_costs(crowd, probes, party, tolled, own, strides)
+        for member, player in enumerate(party):
+            taken = member * strides[0] + crowd.chosen[copy, player] * strides[1]
+            own[taken] = crowd.paid[copy, player]
         first += size
 
 
@@ -94,16 +100,16 @@ def price_legs(
 
     The last leg bears the cost of being early or late, so that they add up to what it paid.
     """
-    choices, rows, pair = crowd.choices, probes.record.rows, crowd.pair[alone[0]]
+    choices, record, pair = crowd.choices, probes.record, crowd.pair[alone[0]]
     route, slot = divmod(crowd.chosen[copy, alone[0]], choices.slots)
     first, last = choices.first_leg[pair] - 1, choices.last_leg[choices.first_route[pair] + route]
     leg, rest = choices.before[first + last], crowd.paid[copy, alone[0]]
     _mark_own(crowd, probes, copy, alone, True)
     while leg:
         number = choices.link[first + leg]
-        link, row = probes.record.links[copy * len(probes.own) + number], probes.own[number, 0]
-        toll = link.toll + toll_at(choices.tolls, number, rows[row].entered)
-        cost = rows[row + 1].previous_exit - rows[row].entered + toll
+        link, row = record.links[copy * len(probes.own) + number], probes.own[number, 0]
+        toll = link.toll + toll_at(choices.tolls, number, record.entered[row])
+        cost = record.previous_exit[row + 1] - record.entered[row] + toll
         costs[((leg - 1) * choices.slots + slot) * stride] = cost
         leg, rest = choices.before[first + leg], rest - cost
     costs[((last - 1) * choices.slots + slot) * stride] = rest
@@ -134,6 +140,7 @@ def _mark_own(crowd: Crowd, probes: Probes, copy: int, party: Ints, marked: bool
         for place in range(record.first_own[player], record.own_end[player]):
             passage = record.own[unsigned(place)]
             probes.own[unsigned(passage >> 32), member] = passage & 0xFFFFFFFF if marked else -1
+            prefetch(record.waits, (passage & 0xFFFFFFFF) + 1)
 
 
 @inline
@@ -143,20 +150,22 @@ def _send(crowd: Crowd, probes: Probes, copy: int, party: Ints, weight: float) -
     slots, first, width = choices.slots, choices.first_leg[pair] - 1, probes.clock.shape[1]
     links, size = view(probes.record.links, copy * len(probes.own), (0,)), party.size * slots
     for member in range(party.size):
-        offset, own = crowd.offsets[copy, party[member]], view(probes.clock, member * slots, (0,))
+        offset, own = crowd.offsets[copy, party[member]], view(probes.clock, member, (0,))
         for slot in range(slots):
-            own[slot] = departure_time(choices, slot, offset)
+            own[unsigned(slot * party.size)] = departure_time(choices, slot, offset)
     legs = range(1, choices.first_leg[pair + 1] - first)
     for leg in legs:
         before, number = choices.before[unsigned(first + leg)], choices.link[unsigned(first + leg)]
         link, entries = links[unsigned(number)], view(probes.clock, before * width, (size,))
-        exits, service = view(probes.clock, leg * width, (size,)), weight / link.capacity
-        cross(probes, link, service, entries, exits)
+        exits, free_time = view(probes.clock, leg * width, (size,)), link.free_time
+        find_ahead(probes, link, entries, exits)
         for member in range(party.size):
             row = probes.own[unsigned(number), member]
             if row >= 0:
-                own_probes = range(unsigned(member * slots), unsigned((member + 1) * slots))
-                leave_out(probes, link, unsigned(row), service, own_probes, entries, exits)
+                leave_out(probes, link, unsigned(row), member, party.size, exits)
+        service = weight / link.capacity
+        for probe in range(size):
+            exits[probe] = larger(entries[probe] + free_time, exits[probe] + service)
         timed = choices.tolls.first[number + 1] > choices.tolls.first[number]
         tolled = tolled or timed or link.toll != 0
     for leg in legs if tolled else range(0):
@@ -168,51 +177,53 @@ def _send(crowd: Crowd, probes: Probes, copy: int, party: Ints, weight: float) -
 
 
 @inline
-def cross(probes: Probes, link: Any, service: float, entries: Floats, exits: Floats) -> None:
-    """A probe goes first among those who enter at one instant, since they were behind it."""
-    rows, found, free_time = probes.record.rows, probes.found, link.free_time
-    spans = view(probes.record.spans, link.first_span, (0,))
+def find_ahead(probes: Probes, link: Any, entries: Floats, ahead: Floats) -> None:
+    """When the row ``ahead`` of each probe leaves a link.
+
+    A probe goes first among those who enter at one instant, since they were behind it.
+    """
+    record, found = probes.record, probes.found
+    spans = view(record.spans, link.first_span, (0,))
     opens, closes, bend, scale = link.opens, link.closes, link.bend, link.scale
     for probe in range(entries.size):
         found[probe] = span_of(entries[probe], opens, closes, bend, scale)
     for probe in range(entries.size):
-        found[probe] = row = first_not_before(rows, spans, np.uint64(found[probe]), entries[probe])
-        exits[probe] = larger(entries[probe] + free_time, rows[row].previous_exit + service)
+        row = first_not_before(record.entered, spans, np.uint64(found[probe]), entries[probe])
+        found[probe], ahead[probe] = row, record.previous_exit[row]
 
 
 @inline
-def leave_out(
-    probes: Probes, link: Any, own: Any, service: float, which: Any, entries: Floats, exits: Floats
-) -> None:
-    """Time one player's probes again, without its ``own`` row.
+def leave_out(probes: Probes, link: Any, own: Any, member: int, party: int, ahead: Floats) -> None:
+    """Take a member's ``own`` row out of what is ``ahead`` of its probes, in a party of so many.
 
     A later row then leaves earlier by the time that it held the link, or by the least that a row
     between them waited.
     """
-    record, free_time, behind = probes.record, link.free_time, own + np.uint64(1)
-    ahead, later = record.rows[own].previous_exit, behind
+    waits, behind = probes.record.waits, own + np.uint64(1)
+    before, later = probes.record.previous_exit[own], np.uint64(waits[behind].less)
     # Short of rounding, so that a probe stays behind a row whose exit time it takes over.
-    gain = record.rows[behind].previous_exit - ahead - link.rounding
-    for probe in which:
+    gain = smaller(waits[behind].time, probes.record.previous_exit[behind] - before - link.rounding)
+    probe = unsigned(member)
+    while probe < unsigned(ahead.size):
         row = np.uint64(probes.found[probe])
         while later < row:
-            gain, later = smaller(record.waited[later], gain), np.uint64(record.less[later])
-        previous = record.rows[row].previous_exit
-        previous = smaller(previous, previous - gain if row > behind else ahead)
-        exits[probe] = larger(entries[probe] + free_time, previous + service)
+            gain, later = smaller(waits[later].time, gain), np.uint64(waits[later].less)
+        ahead[probe] = smaller(ahead[probe], pick(row > behind, ahead[probe] - gain, before))
+        probe += unsigned(party)
 
 
 @inline
 def _write_costs(
-    crowd: Crowd, probes: Probes, pair: int, member: int, tolled: bool, costs: Floats, stride: int
+    crowd: Crowd, probes: Probes, party: Ints, tolled: bool, costs: Floats, strides: tuple[int, int]
 ) -> None:
-    choices, slots = crowd.choices, crowd.choices.slots
-    departures, first = view(probes.clock, member * slots, (slots,)), choices.first_route[pair]
-    for route in range(choices.first_route[pair + 1] - first):
-        place = choices.last_leg[unsigned(first + route)] * probes.clock.shape[1] + member * slots
-        arrivals, tolls = view(probes.clock, place, (slots,)), view(probes.tolls, place, (slots,))
-        for slot in range(slots):
-            cost = trip_cost(choices.punctuality, departures[slot], arrivals[slot])
-            costs[unsigned((route * slots + slot) * stride)] = (
-                cost + tolls[slot] if tolled else cost
-            )
+    choices, pair, size = crowd.choices, crowd.pair[party[0]], party.size
+    for route in range(choices.first_route[pair + 1] - choices.first_route[pair]):
+        last = choices.last_leg[choices.first_route[pair] + route] * probes.clock.shape[1]
+        for slot in range(choices.slots):
+            departures = view(probes.clock, slot * size, (size,))
+            arrivals = view(probes.clock, last + slot * size, (size,))
+            tolls = view(probes.tolls, last + slot * size, (size,))
+            own = view(costs, (route * choices.slots + slot) * strides[1], (0,))
+            for member in range(size):
+                cost = trip_cost(choices.punctuality, departures[member], arrivals[member])
+                own[unsigned(member * strides[0])] = cost + tolls[member] if tolled else cost

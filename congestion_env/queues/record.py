@@ -11,11 +11,10 @@ from congestion_env.arrays import Floats, Indices, Ints, Records, offsets
 from congestion_env.compiled.decorators import inline
 from congestion_env.compiled.maths import larger, smaller, unsigned
 from congestion_env.compiled.pointers import view
+from congestion_env.compiled.scans import FLOATS_AT_ONCE, count_below
 from congestion_env.games.day import Roads
 from congestion_env.queues.trips import Passages
 
-# A link's day is cut into this many spans for each passage, so few share one.
-_SPANS = 3
 # Times that differ by this part of their size are the same but for rounding.
 _ROUNDING = 1e-14
 _LINK = np.dtype(
@@ -23,17 +22,19 @@ _LINK = np.dtype(
     + [(name, "f8") for name in ("opens", "closes", "bend", "scale")]
     + [("first_span", "i8")]
 )
-_ROW = np.dtype([("entered", "f8"), ("previous_exit", "f8")])
+# How long a row waited beyond the free time; and the next to have waited less, and less than
+# anyone takes to be let out.
+_WAIT = np.dtype([("time", "f8"), ("less", "u4")])
 
 
 class Record(NamedTuple):
     """Each link's passages as rows, and then one that nobody enters before."""
 
     links: Records
-    rows: Records
-    waited: Floats  # [row]: beyond the free time
-    less: Indices  # [row]: the next to have waited less, and less than anyone takes to be let out
-    spans: Indices  # the first row that entered in each span, or later
+    entered: Floats  # [row], and room to read past the last
+    previous_exit: Floats  # [row]
+    waits: Records  # [row]
+    spans: Indices  # a link's day has one for each row: the first that entered in it, or later
     first_own: Ints  # [player + 1]
     own_end: Ints  # [player]
     own: Ints  # a player's passages, each as its link in its copy × 2³² + its row
@@ -44,10 +45,10 @@ def new_record(links: int, longest: Ints, copies: int) -> Record:
     rows, first_own = (int(longest.sum()) + links) * copies, offsets(np.tile(longest, copies))
     return Record(
         links=np.zeros(links * copies, _LINK),
-        rows=np.zeros(rows, _ROW),
-        waited=np.zeros(rows),
-        less=np.zeros(rows, np.uint32),
-        spans=np.zeros(_SPANS * rows, np.uint32),
+        entered=np.zeros(rows + FLOATS_AT_ONCE),
+        previous_exit=np.zeros(rows),
+        waits=np.zeros(rows, _WAIT),
+        spans=np.zeros(rows, np.uint32),
         first_own=first_own,
         own_end=first_own[:-1].copy(),
         own=np.zeros(first_own[-1], np.int64),
@@ -64,7 +65,7 @@ def record_day(
     for player in range(players):
         own_end[player] = record.first_own[copy * players + player]
         heaviest = larger(weights[player], heaviest)
-    first = copy * (record.rows.size // (record.links.size // links))
+    first = copy * (record.waits.size // (record.links.size // links))
     for number in range(links):
         link, start = record.links[copy * links + number], passages.first[number]
         size, previous = passages.first[number + 1] - start, -np.inf
@@ -73,16 +74,16 @@ def record_day(
         for index in range(size):
             passage, row = unsigned(start + index), unsigned(first + index)
             entered, player = passages.entered[passage], passages.player[passage]
-            record.rows[row].entered, record.rows[row].previous_exit = entered, previous
+            record.entered[row], record.previous_exit[row] = entered, previous
             previous = passages.left[passage]
-            record.waited[row] = previous - (entered + link.free_time)
+            record.waits[row].time = previous - (entered + link.free_time)
             record.own[unsigned(own_end[player])] = number << 32 | first + index
             own_end[player] += 1
         last = first + size
-        record.rows[last].entered, record.rows[last].previous_exit = np.inf, previous
+        record.entered[last], record.previous_exit[last] = np.inf, previous
         _cut_into_spans(record, link, first, last)
         link.rounding = _ROUNDING * larger(abs(link.opens), abs(previous)) if size else 0.0
-        _find_less(record, first, last, heaviest / link.capacity, link.rounding)
+        _find_less(record.waits, first, last, heaviest / link.capacity, link.rounding)
         first = last + 1
 
 
@@ -94,35 +95,36 @@ def span_of(time: float, opens: float, closes: float, bend: float, scale: float)
 
 
 @inline
-def first_not_before(rows: Records, spans: Indices, span: Any, time: float) -> Any:
+def first_not_before(entered: Floats, spans: Indices, span: Any, time: float) -> Any:
     """The first row that entered at ``time``, which is in one of a link's ``spans``, or later."""
     row, one = np.uint64(spans[span]), np.uint64(1)
-    row += np.uint64(rows[row].entered < time)  # one step without a branch is mostly enough
-    if rows[row].entered < time:
+    earlier = count_below(entered, row, time)
+    row += earlier
+    if earlier == FLOATS_AT_ONCE:
         high = np.uint64(spans[span + one])
         while row < high:
             middle = (row + high) >> one
-            row, high = (middle + one, high) if rows[middle].entered < time else (row, middle)
+            row, high = (middle + one, high) if entered[middle] < time else (row, middle)
     return row
 
 
 @inline
 def _cut_into_spans(record: Record, link: Any, first: int, last: int) -> None:
     """So that the middle passage is in the middle span, unless it is later than half way."""
-    rows, count = record.rows, _SPANS * (last - first) + 1
-    opens, closes = (rows[first].entered, rows[last - 1].entered) if last > first else (0.0, 0.0)
+    entered, count = record.entered, last - first
+    opens, closes = (entered[first], entered[last - 1]) if count else (0.0, 0.0)
     length, bend, scale = closes - opens, 1.0, 0.0
     if length > 1e-100:
-        half = larger((rows[(first + last) // 2].entered - opens) / length, 1e-6)
+        half = larger((entered[(first + last) // 2] - opens) / length, 1e-6)
         bend = length * half / larger(1 - 2 * half, 0.01)
         scale = (count - 1) * (length + bend) / length
     link.opens, link.closes, link.bend, link.scale = opens, closes, bend, scale
-    link.first_span = _SPANS * first
-    spans = view(record.spans, link.first_span, (count + 1,))
+    link.first_span = first
+    spans = view(record.spans, first, (count + 1,))
     for span in range(count + 1):
         spans[span] = last
     for row in range(last - 1, first - 1, -1):
-        spans[np.uint32(span_of(rows[unsigned(row)].entered, opens, closes, bend, scale))] = row
+        spans[np.uint32(span_of(entered[unsigned(row)], opens, closes, bend, scale))] = row
     following = spans[count]
     for back in range(count):
         span = unsigned(count - 1 - back)
@@ -130,11 +132,12 @@ def _cut_into_spans(record: Record, link: Any, first: int, last: int) -> None:
 
 
 @inline
-def _find_less(record: Record, first: int, last: int, service: float, rounding: float) -> None:
+def _find_less(waits: Records, first: int, last: int, service: float, rounding: float) -> None:
+    waits[last].less = last
     for row in range(last - 1, first - 1, -1):
-        bound, later = smaller(record.waited[unsigned(row)], service) - rounding, row + 1
+        bound, later = smaller(waits[unsigned(row)].time, service) - rounding, row + 1
         if bound <= 0:
             later = last
-        while later < last and record.waited[unsigned(later)] >= bound:
-            later = record.less[unsigned(later)] + 0
-        record.less[unsigned(row)] = later
+        while later < last and waits[unsigned(later)].time >= bound:
+            later = waits[unsigned(later)].less + 0
+        waits[unsigned(row)].less = later

@@ -16,13 +16,13 @@ BRIDGED = [[0, 2], [0, 4, 3], [1, 3]]
 class Played:
     """A random day on one pair's routes, with its probes' costs."""
 
-    def __init__(self, routes, players, seed, equal=False):
+    def __init__(self, routes, players, seed, equal=False, spread=1):
         random, links = np.random.default_rng(seed), max(map(max, routes)) + 1
         capacity = random.uniform(0.3, 1.5, links) / 8
         self.routes, self.roads = routes, Roads(random.integers(0, 3, links) * 1.0, capacity)
         self.crowd = crowd = new_crowd(pack([routes]), DAY, links, np.zeros(players, int), 1)
         self.chosen = crowd.chosen[0] = random.integers(0, 4 * len(routes), players)
-        self.offsets = crowd.offsets[0] = random.random(players)
+        self.offsets = crowd.offsets[0] = spread * random.random(players)
         weights = np.ones(players) if equal else random.uniform(0.1, 2, players)
         self.weights = crowd.weights[0] = weights / players
         self.costs, self.tally = np.empty((players, 4 * len(routes))), new_tally(links, 4)
@@ -49,6 +49,11 @@ class Played:
 @pytest.mark.parametrize("seed", range(6))
 def test_on_parallel_links_a_probe_is_a_true_deviation(seed, equal):
     day = Played([[0], [1]], 3 + 9 * seed, seed, equal)
+    assert day.costs == pytest.approx(day.deviations(), abs=1e-9)
+
+
+def test_a_probe_finds_its_place_among_players_who_leave_almost_together():
+    day = Played([[0], [1]], 70, 0, spread=1e-6)
     assert day.costs == pytest.approx(day.deviations(), abs=1e-9)
 
 

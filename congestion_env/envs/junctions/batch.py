@@ -111,6 +111,7 @@ class JunctionBatch(Readings, Programmed):
             checks.one_of("render_mode", render_mode, RENDER_MODES)
         self.render_mode, self.scenario = render_mode, snapshot(scenario)
         roles = roles_of_drivers(game, steered, others)
+        warm_up = checks.count("warm_up", warm_up, least=0)
         # Without learners, this refuses what is meant for them.
         wanted = roles.learners or warm_up or start is not None
         self._others = Others(roles, self.copies, warm_up, start) if wanted else None
@@ -199,11 +200,13 @@ class JunctionBatch(Readings, Programmed):
                 f"the action {given[copy, agent]} of agent {agent} in copy {copy} is not in "
                 f"{self.action_space}"
             )
-        rewards, place, state = np.empty(shape), 0, self._state
-        while (place := steps.step_all(self._world, place, self._max_cycles, given, rewards)) >= 0:
+        rewards, state = np.empty(shape), self._state
+        outcome = steps.step_all(self._world, False, self._max_cycles, given, rewards)
+        while outcome == steps.LOG_FULL:
             self._log = longer(self._log)
             del self._world
-        self._ended = place == steps.ALL_OVER
+            outcome = steps.step_all(self._world, True, self._max_cycles, given, rewards)
+        self._ended = outcome == steps.ALL_OVER
         if self.render_mode == "human":
             self.render()
         info: Info = {"metrics": self.figures()} if self._ended else {}

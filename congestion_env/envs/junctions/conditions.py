@@ -22,7 +22,7 @@ class Phases(NamedTuple):
     until: Ints  # [phase]: the first tick of the next, or FOR_GOOD
     map: Ints  # [phase]: its closures, as in `Ways`
     capacity: Floats  # [phase, link]
-    free_time: Floats  # [phase, link]
+    free_time: Floats  # [phase, link + 1], with 0 for the end of a way
     tolls: Floats  # [phase, link]
 
 
@@ -47,17 +47,22 @@ class Conditions:
         self.scenarios = list(scenarios)
         numbers = {each: number for number, each in enumerate(dict.fromkeys(scenarios))}
         self._own = np.array([numbers[each] for each in scenarios])
-        untils, tables = zip(*(_phases(each, game.links) for each in numbers), strict=True)
+        untils, tables, count = [], [], 0
+        for each in numbers:
+            tracks = _tracks(each, game.links)
+            begins = np.unique(np.concatenate([[0], *(own.starts for own in tracks.values())]))
+            count += begins.size
+            checks.count("the scenarios' changes × links", count * game.links, most=MAX_ENTRIES)
+            untils.append(np.append(begins[1:], FOR_GOOD))
+            tables.append(_table(tracks, begins, game.links))
         starts = offsets([until.size for until in untils])
-        checks.count("the scenarios' changes × links", starts[-1] * game.links, most=MAX_ENTRIES)
         factors, extra, tolls = np.concatenate(tables, axis=1)
         self._closed, maps = _maps(factors == 0)
         same = known and np.array_equal(known._closed, self._closed)
         self.ways: Ways = known.ways if known and same else ways_under(streets, self._closed)
         capacity = np.where(factors > 0, streets.capacity, 0) * factors
-        self.phases = Phases(
-            np.concatenate(untils), maps, capacity, streets.free_time + extra, tolls
-        )
+        free_time = np.pad(streets.free_time + extra, ((0, 0), (0, 1)))
+        self.phases = Phases(np.concatenate(untils), maps, capacity, free_time, tolls)
         self.first = starts[self._own]
         self._demands = {
             number: track("demand", each.demand, game.pairs, 1.0)
@@ -70,7 +75,7 @@ class Conditions:
         """The first copy's phases: when each ends, and its free times, [phase, link]."""
         until = self.phases.until[self.first[0] :]
         count = int(np.argmax(until == FOR_GOOD)) + 1
-        return until[:count], self.phases.free_time[self.first[0] :][:count]
+        return until[:count], self.phases.free_time[self.first[0] :][:count, :-1]
 
     def weights(self, game: Game, ticks: Ints) -> Floats:
         """Each player's, [copy, player], under the demand of the tick in which it departs."""
@@ -82,21 +87,24 @@ class Conditions:
         return weights
 
 
-def _phases(scenario: Scenario | None, links: int) -> tuple[Ints, Floats]:
-    """When each phase ends, and its values, [field, phase, link]."""
+def _tracks(scenario: Scenario | None, links: int) -> dict[int, Track]:
+    """Those that it has, by their place in _BY_LINK."""
     if isinstance(getattr(scenario, "tolls", None), str):
         raise InputError("marginal tolls have no meaning with queues: give tolls by link")
-    tracks: dict[int, Track] = {
+    return {
         field: track(name, given, links, normal)
         for field, (name, normal) in enumerate(_BY_LINK.items())
         if (given := getattr(scenario, name, None)) is not None
     }
-    starts = np.array(sorted({0}.union(*(each.starts.tolist() for each in tracks.values()))))
-    table = np.zeros((len(_BY_LINK), starts.size, links))
+
+
+def _table(tracks: dict[int, Track], begins: Ints, links: int) -> Floats:
+    """The values in the phases that begin at these ticks, [field, phase, link]."""
+    table = np.zeros((len(_BY_LINK), begins.size, links))
     table[0] = _BY_LINK["capacity"]
     for field, (own, values) in tracks.items():
-        table[field] = values[own.searchsorted(starts, "right") - 1]
-    return np.append(starts[1:], FOR_GOOD), table
+        table[field] = values[own.searchsorted(begins, "right") - 1]
+    return table
 
 
 def _maps(closed: Any) -> tuple[Any, Ints]:

@@ -8,7 +8,6 @@ from congestion_env.arrays import Floats, Ints, Keys
 from congestion_env.checks import InputError
 from congestion_env.compiled.random import OFFSET, agent_keys, draws
 from congestion_env.envs.junctions.others import Others
-from congestion_env.envs.junctions.world import STEERED
 from congestion_env.games.game import Game
 from congestion_env.queues.drive import checked_departures, day_of
 
@@ -34,7 +33,7 @@ class Departures:
         if given is not None:
             departures[:, self._steered] = given
         if not self._others:
-            return departures, np.full((1, self._players), STEERED)
+            return departures, np.zeros((1, self._players), np.int64)
         if restart:
             self._others.restart(seeds)
         return departures, self._others.set_out(offsets, departures)

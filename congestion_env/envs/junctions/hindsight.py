@@ -18,7 +18,7 @@ from congestion_env.envs.junctions.ways import NO_LINK
 from congestion_env.envs.junctions.world import QUICKEST, World, by_link, time_of
 from congestion_env.games.day import Roads, toll_at, trip_cost
 from congestion_env.queues.choices import Choices, departure_time
-from congestion_env.queues.probes import Probes, cross, leave_out
+from congestion_env.queues.probes import Probes, find_ahead, leave_out
 from congestion_env.queues.record import Record, new_record, record_day
 from congestion_env.queues.trips import Passages
 
@@ -45,7 +45,7 @@ def probes_after(world: World, copy: int, phase: int, weights: Floats) -> Probin
     own = slice(phase, world.state.clocks[copy]["phase"] + 1)
     # The record's shortcuts hold for each link's least free time and open capacity.
     capacity = np.where(phases.capacity[own] > 0, phases.capacity[own], streets.capacity)
-    roads = Roads(phases.free_time[own].min(axis=0), capacity.min(axis=0))
+    roads = Roads(phases.free_time[own, :-1].min(axis=0), capacity.min(axis=0))
     passages, _ = by_link(log.passages[copy, : log.used[copy]], links := streets.heads.size)
     record = new_record(links, np.bincount(passages.player, minlength=weights.size), 1)
     _record(record, roads, np.zeros(links), passages, weights)
@@ -125,20 +125,17 @@ def _cross(
 ) -> float:
     probes, passages = day
     record, road = probes.record, probes.record.links[link]
-    entries, exits = view(probes.clock, 0, (1,)), view(probes.clock, 1, (1,))
-    road.free_time, entries[0] = free_time, now
-    cross(probes, road, service, entries, exits)
-    if record.rows[probes.found[0]].entered == now:  # as when a road reopens: by their numbers
+    entries, ahead = view(probes.clock, 0, (1,)), view(probes.clock, 1, (1,))
+    entries[0] = now
+    find_ahead(probes, road, entries, ahead)
+    if record.entered[probes.found[0]] == now:  # as when a road reopens: by their numbers
         low, high = probes.found[0] - link, passages.first[link + 1]
         while low < high:
             middle = (low + high) // 2
-            ahead = passages.entered[middle] == now and passages.player[middle] < player
-            low, high = (middle + 1, high) if ahead else (low, middle)
-        probes.found[0] = low + link
-        exits[0] = max(now + free_time, record.rows[low + link].previous_exit + service)
+            before = passages.entered[middle] == now and passages.player[middle] < player
+            low, high = (middle + 1, high) if before else (low, middle)
+        probes.found[0], ahead[0] = low + link, record.previous_exit[low + link]
     for passage in record.own[record.first_own[player] : record.own_end[player]]:
         if passage >> 32 == link:
-            leave_out(
-                probes, road, unsigned(passage & 0xFFFFFFFF), service, range(1), entries, exits
-            )
-    return float(exits[0])
+            leave_out(probes, road, unsigned(passage & 0xFFFFFFFF), 0, 1, ahead)
+    return float(max(now + free_time, ahead[0] + service))

@@ -15,7 +15,7 @@ from congestion_env.engine.layout import MAX_ENTRIES
 from congestion_env.engine.stages import Stage, kernel_step, program_of
 from congestion_env.envs.config import EnvConfig
 from congestion_env.envs.junctions.hindsight import Options, price_in_hindsight, probes_after
-from congestion_env.envs.junctions.world import STEERED, World
+from congestion_env.envs.junctions.world import World
 from congestion_env.envs.policy import hear
 from congestion_env.envs.roles import Roles
 from congestion_env.envs.vector_game import VectorGame
@@ -66,7 +66,7 @@ class Others(VectorGame, Programmed):
         self._offsets, self._chosen = offsets, system.layout.unpack_row(system.agents.route)
         route, slot = np.divmod(self._chosen[:, rest], choices.slots)
         departures[:, rest] = choices.start + (slot + offsets[:, rest]) * choices.slot_length
-        steps = np.full(departures.shape, STEERED)
+        steps = np.zeros(departures.shape, np.int64)
         steps[:, rest] = starts[choices.first_route[pairs[rest]] + route]
         return steps
 

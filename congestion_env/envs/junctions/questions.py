@@ -8,137 +8,93 @@ from typing import Any
 
 import numpy as np
 
-from congestion_env.arrays import Ints
-from congestion_env.compiled.decorators import inline
+from congestion_env.arrays import Ints, Singles
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import inline, inner_kernel
 from congestion_env.compiled.machine import prefetch
 from congestion_env.compiled.maths import unsigned
 from congestion_env.compiled.pointers import view
+from congestion_env.envs.junctions.alarms import list_due
 from congestion_env.envs.junctions.ways import NO_LINK
-from congestion_env.envs.junctions.world import STEERED, World, fetch_car, time_of
-from congestion_env.queues.lines import (
-    Turn,
-    behind,
-    first_due,
-    is_before,
-    queues_of,
-    whose,
-)
-
-# Questions are fetched from memory this far ahead.
-_AHEAD = 6
+from congestion_env.envs.junctions.world import World, car_of, fetch_car
 
 
-@inline
-def ask(world: World, copy: int) -> None:
-    """List the players who may reach a fork in the coming tick."""
-    state = world.state
-    queues, clock = queues_of(state.queues, copy), state.clocks[copy]
-    end, asked = time_of(world.setup, clock.tick + 1), 0
-    if not is_before((clock.turn, 0), end):
-        clock.asked = clock.due = 0
-        return
-    # The lines are walked side by side, so that their cars come from memory together.
-    turns = view(queues.work, 0, (queues.cars.size, 2))
-    count = first_due(queues, end, state.nodes, turns)
-    for index in range(count):
-        fetch_car(world, copy, whose((turns[index, 0], turns[index, 1]))[2])
-    for index in range(len(turns)):
-        if index == count:
-            break
-        turn = turns[index, 0], turns[index, 1]
-        if is_before(behind(queues, turn), end):
-            count += _line_up(world, copy, behind(queues, turn), turns[count])
-        time, _, number = whose(turn)
-        rider = state.riders[copy, unsigned(number)]
-        if rider.step == STEERED:
-            rider.planned = rider.taken = 0
-            node = np.int64(queues.cars[unsigned(number)].place)
-            asked += _look_ahead(world, copy, asked, number, node, time)
-    clock.asked, clock.due = asked, count
+@inner_kernel
+def ask(bundle: Bundle[World]) -> None:
+    """List the cars that are due, and add a question for each that may reach a fork."""
+    world = bundle.contents
+    state, progress = world.state, world.state.progress[0]
+    asked = again = progress.asked
+    list_due(bundle)
+    for index in range(progress.moving):
+        fetch_car(state, state.moving, index)
+        turn = state.moving[index]
+        car, clock = car_of(state, turn), state.clocks[unsigned(turn.copy)]
+        if car.seat < world.setup.agents and not clock.waiting:
+            node, time = _next_fork(world, clock, car.goal, car.node, turn.time)
+            question = state.questions[unsigned(asked)]
+            question.copy, question.player, question.seat = turn.copy, turn.player, car.seat
+            question.goal, question.node, question.soonest = car.goal, node, time
+            question.step = car.step = 0
+            asked += time < clock.stop
+    for question in state.questions[:again]:
+        state.clocks[unsigned(question.copy)].waiting = False
+    progress.asked = asked
 
 
-@inline
-def _line_up(world: World, copy: int, turn: Turn, row: Ints) -> int:
-    row[0], row[1] = turn
-    fetch_car(world, copy, whose(turn)[2])
-    return 1
-
-
-@inline
-def answer(world: World, copy: int, actions: Ints) -> None:
+@inner_kernel
+def answer(bundle: Bundle[World], actions: Ints) -> None:
     """Add the chosen exits to the plans, and keep only the questions that follow from them."""
-    setup, state, phases, _, _ = world
-    clock, out, asked = state.clocks[copy], setup.streets.out, 0
-    for index in range(min(_AHEAD, clock.asked)):
-        _fetch(world, copy, index, actions)
-    for index in range(clock.asked):
-        if index + _AHEAD < clock.asked:
-            _fetch(world, copy, index + _AHEAD, actions)
-        question = state.questions[copy, index]
-        number, first = question.car + 0, out.first_arc[unsigned(question.node)]
-        exit = _allowed_exit(world, clock.phase, question, actions[unsigned(question.seat)])
-        rider, arc = state.riders[copy, unsigned(number)], unsigned(first + exit)
-        state.plans[unsigned(rider.planned), copy, unsigned(number)] = exit
-        rider.planned += 1
-        if rider.planned < len(state.plans):
-            time = question.soonest + phases.free_time[unsigned(clock.phase), out.link[arc]]
-            asked += _look_ahead(world, copy, asked, number, np.int64(out.head[arc]), time)
-    clock.asked = asked
+    setup, state, phases, ways, _ = world = bundle.contents
+    out, progress, asked = setup.streets.out, state.progress[0], 0
+    for index in range(progress.asked):
+        question = state.questions[index]
+        copy, node = unsigned(question.copy), unsigned(question.node)
+        clock, first = state.clocks[copy], np.int64(out.first_arc[node])
+        table = phases.map[unsigned(clock.phase)] * setup.streets.goals.size + question.goal
+        exits = out.first_arc[node + np.uint64(1)] - first
+        through = view(ways.through, table * out.link.size + first, (exits,))
+        arc = unsigned(first + _allowed_exit(through, actions[copy, unsigned(question.seat)]))
+        link = state.plans[unsigned(question.step), copy, unsigned(question.player)] = out.link[arc]
+        prefetch(state.last_exits, question.copy * state.last_exits.shape[1] + link)
+        time = question.soonest + phases.free_time[unsigned(clock.phase), link]
+        if time < clock.stop and question.step + 1 < len(state.plans):
+            fork, time = _next_fork(world, clock, question.goal, out.head[arc], time)
+            question.node, question.soonest, question.step = fork, time, question.step + 1
+            if time < clock.stop:
+                state.questions[unsigned(asked)], clock.waiting = question, True
+                asked += 1
+    progress.asked = asked
 
 
 @inline
-def _fetch(world: World, copy: int, index: int, actions: Ints) -> None:
-    """Start to fetch what a question's answer, and the move that follows it, will need."""
-    state, question = world.state, world.state.questions[copy, index]
-    first = copy * state.riders.shape[1]
-    fetch_car(world, copy, question.car)
-    prefetch(state.plans, first + question.car)
-    prefetch(actions, question.seat)
-    prefetch(state.arrivals, first + question.seat)
-    prefetch(state.departures, first + question.seat)
-    prefetch(state.driving, copy * actions.size + question.seat)
+def _next_fork(world: World, clock: Any, goal: Any, start: Any, time: float) -> tuple[Any, float]:
+    """The first fork for a car at a node by ``time``, and how soon it could be there.
 
-
-@inline
-def _look_ahead(world: World, copy: int, row: int, number: int, node: Any, time: float) -> bool:
-    """Whether a car that is at a node by ``time`` at best may reach a fork. If so, fill ``row``."""
-    setup, state, phases, ways, _ = world
-    clock, rider = state.clocks[copy], state.riders[copy, unsigned(number)]
-    phase, end = unsigned(clock.phase), time_of(setup, clock.tick + 1)
-    while time < end:
-        where = unsigned(phases.map[phase]), unsigned(rider.goal), unsigned(node)
-        if ways.forks[where]:
-            question = state.questions[copy, row]
-            question.soonest, question.car, question.node = time, number, node
-            question.seat, question.goal = rider.seat, rider.goal
-            return True
-        link = ways.link[where]
+    If it cannot reach one before the clock stops, that time is no earlier than the stop.
+    """
+    phases, ways = world.phases, world.ways
+    phase, node = unsigned(clock.phase), unsigned(start)
+    map = unsigned(phases.map[phase])
+    while time < clock.stop and not ways.forks[map, unsigned(goal), node]:
+        link = ways.link[map, unsigned(goal), node]
         if link == NO_LINK:
-            return False
+            return node, np.inf
         time += phases.free_time[phase, link]
-        node = setup.streets.heads[link]
-    return False
+        node = unsigned(world.setup.streets.heads[link])
+    return node, time
 
 
 @inline
-def _allows(world: World, phase: int, question: Any, exit: int) -> bool:
-    streets, node = world.setup.streets, unsigned(question.node)
-    arc, goal = unsigned(streets.out.first_arc[node] + exit), unsigned(question.goal)
-    if arc >= streets.out.first_arc[node + np.uint64(1)]:
-        return False
-    return bool(world.ways.through[unsigned(world.phases.map[unsigned(phase)]), goal, arc] >= 0)
-
-
-@inline
-def _allowed_exit(world: World, phase: int, question: Any, action: int) -> int:
+def _allowed_exit(through: Singles, action: int) -> int:
     """With n exits allowed, a masked one means that at position ``action`` mod n among them."""
-    if _allows(world, phase, question, action):
+    if action < through.size and through[unsigned(action)] >= 0:
         return action
-    first_arc, allowed = world.setup.streets.out.first_arc, 0
-    for exit in range(first_arc[question.node + 1] - first_arc[question.node]):
-        allowed += _allows(world, phase, question, np.int64(exit))  # type: ignore[arg-type]
+    allowed = 0
+    for time in through:
+        allowed += time >= 0
     left, exit = action % allowed, -1
     while left >= 0:
         exit += 1
-        left -= _allows(world, phase, question, exit)
+        left -= through[unsigned(exit)] >= 0
     return exit

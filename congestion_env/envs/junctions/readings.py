@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from congestion_env import checks
-from congestion_env.arrays import Bools, Floats, Ints, Singles, offsets
+from congestion_env.arrays import Bools, Floats, Ints, Singles
 from congestion_env.checks import InputError
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.envs.junctions.conditions import Conditions
@@ -74,9 +74,7 @@ class Readings:
     @property
     def arrivals(self) -> Floats:
         """When each arrived or, if it was truncated, would; infinite for one still to arrive."""
-        state = self._playing()
-        own, known = state.arrivals[:, : self.agents], state.clocks["over"][:, None] > 0
-        return np.where(known | (own < self.clock[:, None]), own, np.inf)
+        return self._playing().arrivals[:, : self.agents].copy()
 
     def action_masks(self) -> Bools:
         """Which exits each agent may take, [copy, agent, X]."""
@@ -84,12 +82,12 @@ class Readings:
         return self._screen.masks()
 
     def asked(self) -> tuple[Ints, Ints, Ints]:
-        """The copy, the agent and the node of each choice that the coming step takes."""
+        """The copy, the agent and the node of each choice that the coming step takes, in order."""
         state = self._playing()
-        counts = state.clocks["asked"]
-        copy = np.arange(self.copies).repeat(counts)
-        own = state.questions[copy, np.arange(copy.size) - offsets(counts)[copy]]
-        return copy, own["seat"].astype(np.int64), own["node"].astype(np.int64)
+        own = state.questions[: state.progress[0]["asked"]]
+        copy, seat, node = (own[name].astype(np.int64) for name in ("copy", "seat", "node"))
+        order = (copy * self.agents + seat).argsort(kind="stable")
+        return copy[order], seat[order], node[order]
 
     def reference(self, policy: str) -> Ints:
         """The actions of the shortest route at "free_flow", or on the "current_queues"."""
@@ -101,17 +99,17 @@ class Readings:
 
     def costs(self) -> Floats:
         """What each agent's whole trip cost, tolls included; infinite where its arrival is."""
-        return np.where(np.isfinite(self.arrivals), self._paid()[:, : self.agents], np.inf)
+        self._playing()
+        return self._paid()[:, : self.agents]
 
     def figures(self) -> dict[str, NDArray[Any]]:
         """By copy and weight, the agents' mean cost and travel time, and the share that arrived.
 
         Among others, "others_cost" is their mean cost.
         """
-        weights, arrivals, paid = self._weights.take(self.steered, 1), self.arrivals, self._paid()
-        times = arrivals - self._state.departures[:, : self.agents]
-        each = paid[:, : self.agents], times, arrivals < self.clock[:, None]
-        means = (np.vecdot(own, weights) / weights.sum(axis=1) for own in each)
+        state, paid, weights = self._playing(), self._paid(), self._weights.take(self.steered, 1)
+        each, total = (paid, state.arrivals - state.departures, state.terminated), weights.sum(1)
+        means = (np.vecdot(own[:, : self.agents], weights) / total for own in each)
         found = dict(zip(("mean_cost", "travel_time", "arrived"), means, strict=True))
         if self.agents < self.game.agents:
             rest = np.delete(self._weights, self.steered, axis=1)
@@ -120,18 +118,20 @@ class Readings:
 
     def state(self) -> Singles:
         """The wait on each link, and the time since the day's start, over ``time_scale``."""
-        state, free = self._playing(), self._setup.streets.free_time
+        state, free = self._playing(), self._setup.normal
         now, phases = self.clock[:, None], self._conditions.phases
         cleared = state.last_exits - now
         waits = np.maximum(phases.free_time[state.clocks["phase"]], cleared) - free
-        return (np.hstack([waits, now - self._setup.start]) / self.time_scale).astype(np.float32)
+        return (np.hstack([waits[:, :-1], now - self._setup.start]) / self.time_scale).astype(
+            np.float32
+        )
 
     def traffic(self) -> DayTraffic:
         """The first copy's day so far, for every player, as `drive` gives one."""
         state, seats = self._playing(), self._setup.players["seat"]
-        departures, arrivals, tolls = (
-            each[0, seats] for each in (state.departures, state.arrivals, state.tolls)
-        )
+        departures, tolls, cars = state.departures[0, seats], state.tolls[0, seats], state.cars[0]
+        on_last_link = cars["node"] == self._setup.streets.goals[cars["goal"]]
+        arrivals = np.where(on_last_link, cars["time"], np.inf)
         record = partial(
             by_link, self._log.passages[0, : self._log.used[0]].copy(), self.game.links
         )

@@ -1,82 +1,101 @@
 """A tick's rewards, and who has finished.
 
 In most ticks an agent is either off the road or on it throughout, and one byte says which. Only
-those who set out or arrive need their times read, and a diary lists them.
+those who set out or arrive need their times read.
 """
 
 from typing import Any
 
-import numpy as np
-
-from congestion_env.arrays import Floats
-from congestion_env.compiled.decorators import inline
-from congestion_env.compiled.maths import larger, select, smaller, unsigned
+from congestion_env.arrays import Bools, Floats
+from congestion_env.compiled.bundle import Bundle
+from congestion_env.compiled.decorators import inline, inner_kernel
+from congestion_env.compiled.machine import prefetch
+from congestion_env.compiled.maths import larger, select, unsigned
 from congestion_env.compiled.pointers import view
-from congestion_env.envs.junctions.world import World, time_of
+from congestion_env.compiled.scans import pick
+from congestion_env.envs.junctions.world import OFF, World, car_of, fetch_car
 from congestion_env.games.day import trip_cost
 
 
-@inline
-def open_diary(world: World, copy: int) -> None:
-    """Start a copy's day with everyone at home."""
-    state, clock = world.state, world.state.clocks[copy]
-    clock.notes, clock.first_note = 0, np.inf
-    for seat in range(world.setup.agents):
-        state.driving[copy, seat] = False
-        state.terminated[copy, seat] = state.truncated[copy, seat] = False
+@inner_kernel
+def charge_travel(bundle: Bundle[World], rewards: Floats) -> None:
+    """Give everyone the reward of a whole tick, on the road or off it.
+
+    Copies whose ticks are equally long go in one stretch, with any between them that are over.
+    """
+    setup, state = bundle.contents.setup, bundle.contents.state
+    unit, first, length = 1 / setup.reward_scale, 0, 0.0
+    for index in range(state.progress[0].live):
+        copy = state.live[index]
+        clock = state.clocks[unsigned(copy)]
+        own = 0.0 if clock.waiting else clock.stop - clock.began
+        if own != length:
+            _fill(state.driving, rewards, first, copy, 0.0 - length * unit)
+            first, length = copy, own
+    _fill(state.driving, rewards, first, len(rewards), 0.0 - length * unit)
 
 
 @inline
-def note_departure(world: World, copy: int, seat: int, time: float, happens: bool) -> None:
-    """Record that a player sets out, if that ``happens``. There is no branch to mispredict."""
-    clock, kept = world.state.clocks[copy], happens & (seat < world.setup.agents)
-    note = world.state.diary[unsigned(copy), unsigned(clock.notes)]
-    note.since, note.arrival, note.seat = time, np.inf, seat
-    clock.notes += kept
-    clock.first_note = smaller(clock.first_note, select(kept, time, np.inf))
+def _fill(driving: Bools, rewards: Floats, first: int, stop: int, reward: float) -> None:
+    start, shape = first * rewards.shape[1], ((stop - first) * rewards.shape[1],)
+    flags, own = view(driving, start, shape), view(rewards, start, shape)
+    for row in range(own.size):
+        own[row] = select(flags[row], reward, 0.0)
+
+
+@inner_kernel
+def set_out(bundle: Bundle[World], rewards: Floats) -> None:
+    """Charge the agents among those ``moving`` who leave home for the rest of the tick."""
+    setup, state = bundle.contents.setup, bundle.contents.state
+    unit = 1 / setup.reward_scale
+    for index in range(state.progress[0].moving):
+        fetch_car(state, state.moving, index)
+        turn = state.moving[index]
+        seat = car_of(state, turn).seat
+        if seat < setup.agents:
+            own = unsigned(turn.copy), unsigned(seat)
+            rest = 0.0 - (state.clocks[own[0]].stop - turn.time) * unit
+            rewards[own], state.driving[own] = pick(state.driving[own], rewards[own], rest), True
+
+
+@inner_kernel
+def arrive(bundle: Bundle[World], rewards: Floats) -> None:
+    """End the trips of those ``arriving``. An agent pays for what no earlier step has charged."""
+    setup, state = bundle.contents.setup, bundle.contents.state
+    unit = 1 / setup.reward_scale
+    for index in range(state.progress[0].arriving):
+        later = fetch_car(
+            state, state.arriving, index
+        )  # its place is its seat's if all are steered
+        prefetch(state.departures, later)
+        prefetch(state.arrivals, later)
+        turn = state.arriving[index]
+        copy, seat = unsigned(turn.copy), car_of(state, turn).seat
+        clock, own = state.clocks[copy], (copy, unsigned(seat))
+        state.arrivals[own], state.alarms[copy, unsigned(turn.player)] = turn.time, OFF
+        if seat < setup.agents:
+            since = larger(state.departures[own], clock.began)
+            rewards[own] = 0.0 - trip_cost(setup.punctuality, since, turn.time) * unit
+            state.driving[own], clock.out = False, clock.out - 1
+            (state.truncated if clock.over else state.terminated)[own] = True
 
 
 @inline
-def note_arrival(world: World, copy: int, seat: int, time: float) -> None:
-    """Record when an agent will arrive."""
-    state, clock, own = world.state, world.state.clocks[copy], (unsigned(copy), unsigned(seat))
-    note = state.diary[unsigned(copy), unsigned(clock.notes)]
-    note.since = -np.inf if state.driving[own] else state.departures[own]
-    note.arrival, note.seat = time, seat
-    clock.notes, clock.first_note = clock.notes + 1, smaller(clock.first_note, time)
+def pay_toll(world: World, copy: Any, seat: Any, toll: float) -> None:
+    """Record a toll, for `charge_tolls`."""
+    state = world.state
+    state.tolls[copy, seat] += toll
+    state.owed[copy, seat] += toll
+    state.clocks[copy].owing = state.progress[0].owing = True
 
 
-@inline
-def charge(world: World, copy: int, began: float, end: float, rewards: Floats) -> None:
-    """Minus the time on the road between two times, the cost of arriving then, and new tolls."""
-    state, clock, unit = world.state, world.state.clocks[copy], 1 / world.setup.reward_scale
-    driving = view(state.driving, copy * rewards.size, (rewards.size,))
-    throughout = 0.0 - (end - began) * unit
-    for seat in range(rewards.size):
-        rewards[seat] = select(driving[seat], throughout, 0.0)
-    if clock.first_note < end:
-        diary, kept, first = state.diary[copy], 0, np.inf
-        for index in range(clock.notes):
-            note = diary[index]
-            if (note.arrival < end) | (note.arrival == np.inf):
-                rewards[unsigned(note.seat)] = 0.0 - _settle(world, copy, note, began, end) * unit
-            else:
-                diary[unsigned(kept)] = note
-                kept, first = kept + 1, smaller(first, note.arrival)
-        clock.notes, clock.first_note = kept, first
-    if clock.owing:
-        for seat in range(rewards.size):
-            rewards[seat] -= state.owed[copy, seat] * unit
+@inner_kernel
+def charge_tolls(bundle: Bundle[World], rewards: Floats) -> None:
+    """Take the step's tolls from its rewards."""
+    state, unit = bundle.contents.state, 1 / bundle.contents.setup.reward_scale
+    for copy in range(len(rewards) if state.progress[0].owing else 0):
+        for seat in range(rewards.shape[1] if state.clocks[copy].owing else 0):
+            rewards[copy, seat] -= state.owed[copy, seat] * unit
             state.owed[copy, seat] = 0.0
-        clock.owing = False
-
-
-@inline
-def _settle(world: World, copy: int, note: Any, began: float, end: float) -> float:
-    """Set the flags of one who sets out or arrives between two times, and return its cost there."""
-    state, clock, own = world.state, world.state.clocks[copy], (unsigned(copy), unsigned(note.seat))
-    since, arrival, now = larger(note.since, began), note.arrival, time_of(world.setup, clock.tick)
-    state.driving[own], state.terminated[own] = arrival >= end, arrival < now
-    state.truncated[own] = (clock.over > 0) & (arrival >= now)
-    whole = trip_cost(world.setup.punctuality, since, arrival)
-    return float(select(arrival < end, whole, end - since))
+        state.clocks[copy].owing = False
+    state.progress[0].owing = False

@@ -41,25 +41,28 @@ class Screen:
     def __init__(self, copies: int, agents: int, exits: int, as_dict: bool) -> None:
         entries = exits * len(EXIT_FEATURES) + len(OWN_FEATURES)
         checks.count("agents × observation size", copies * agents * entries, most=MAX_ENTRIES)
-        self._shape, self._as_dict = (
-            (copies, agents, entries),
-            checks.flag("dict_observations", as_dict),
-        )
+        self._shape = copies, agents, entries
+        self._as_dict = checks.flag("dict_observations", as_dict)
         plain = spaces.Box(0, UNBOUNDED, (entries,), np.float32)
         self.space = with_mask(plain, exits) if as_dict else plain
         self._idle_masks = np.zeros((copies, agents, exits), bool)
         self._idle_masks[..., 0] = True
-        self._lent: list[tuple[Bundle[Shown], Callable[[], Any]]] = []
+        self._lent: list[tuple[Bundle[Shown], memoryview, Callable[[], Any]]] = []
 
     def show(self, world: Bundle[World]) -> Any:
         """The observations for the coming step."""
-        free = next((at for at, (_, holder) in enumerate(self._lent) if holder() is None), None)
-        shown = Bundle(idle(*self._shape)) if free is None else self._lent.pop(free)[0]
+        for place, (_, _, holder) in enumerate(self._lent):
+            if holder() is None:
+                shown, memory, _ = self._lent.pop(place)
+                break
+        else:
+            shown = Bundle(idle(*self._shape))
+            memory = shown.contents.observations.data.toreadonly()
+            del self._lent[_KEPT - 1 :]
         show_all(world, shown)
         # Every view of this array keeps it alive, since its own base is no array.
-        seen = np.asarray(shown.contents.observations.data.toreadonly())
-        self._lent.insert(0, (shown, weakref.ref(seen)))
-        self._lent, self._last = self._lent[:_KEPT], shown.contents
+        seen, self._last = np.asarray(memory), shown.contents
+        self._lent.insert(0, (shown, memory, weakref.ref(seen)))
         if not self._as_dict:
             return seen
         return {"observation": seen, "action_mask": self.masks().view(np.int8)}

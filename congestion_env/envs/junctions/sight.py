@@ -1,39 +1,27 @@
 """What those who are asked see."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from congestion_env.arrays import Bools, Ints, Records, Singles
+from congestion_env.arrays import Bools, Floats, Indices, Ints, Singles
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, kernel
 from congestion_env.compiled.machine import prefetch
 from congestion_env.compiled.maths import larger, unsigned
 from congestion_env.compiled.pointers import move_four, view
-from congestion_env.envs.junctions.ways import NO_LINK
-from congestion_env.envs.junctions.world import World, fetch_row, time_of
+from congestion_env.compiled.scans import pick
+from congestion_env.envs.junctions.world import World
 
 EXIT_FEATURES = ("open", "free", "wait", "ahead")
 OWN_FEATURES = ("clock", "junction", "destination")
 _WIDTH = len(EXIT_FEATURES)
 # Rows are fetched from memory this far ahead.
-_AHEAD = 12
+_AHEAD = 20
 # With fewer questions than this to a copy, its links are fetched too, as many rows ahead.
 _FEW = 4
-# A walk goes down the quickest way from the end of an exit. About this many are made together.
-_TOGETHER = 128
-_WALK = np.dtype(
-    [
-        ("waits", "f8"),
-        ("now", "f8"),
-        ("link", "i8"),
-        ("entry", "i8"),  # this and the rest are flat positions: in the observations,
-        ("first_exit", "i8"),  # of its copy's last exits,
-        ("first_time", "i8"),  # of its phase's free times,
-        ("first_way", "i8"),  # and of the ways to its goal
-    ]
-)
+# A walk goes down the quickest way from an exit: its next link, and the waits so far.
+Walk = tuple[Any, Any]
 
 
 class Shown(NamedTuple):
@@ -42,51 +30,47 @@ class Shown(NamedTuple):
     observations: Singles  # [copy, agent, entry]
     idle: Singles  # [entry]
     rows: Ints  # how many are not idle, and then which, as copy × agents + agent
-    asked: NDArray[np.int32]  # [as rows, 2]: the copy, and which of its questions
-    walks: Records
-    going: Ints  # the walks that have not ended
+
+
+class _Roads(NamedTuple):
+    """The links as one player sees them. Each array has a last entry for the end of the way."""
+
+    last_exits: Floats
+    free_time: Floats
+    normal: Floats
+    onward: Indices
+    now: float
 
 
 def idle(copies: int, agents: int, entries: int) -> Shown:
     """Observations in which nobody is asked: a 1, for the no-op, and then zeros."""
     row = np.eye(1, entries, dtype=np.float32)[0]
-    rows, walks = 1 + copies * agents, _TOGETHER + entries // _WIDTH
-    listed = np.zeros(rows, np.int64), np.empty((rows, 2), np.int32)
-    room = np.empty(walks, _WALK), np.empty(walks, np.int64)
-    return Shown(np.tile(row, (copies, agents, 1)), row, *listed, *room)
+    rows = np.zeros(1 + copies * agents + _AHEAD, np.int64)
+    return Shown(np.tile(row, (copies, agents, 1)), row, rows)
 
 
 @kernel
 def show_all(bundle: Bundle[World], screen: Bundle[Shown]) -> None:
     """Bring observations up to date."""
     world, shown = bundle.contents, screen.contents
-    observations, blank, rows = shown.observations, shown.idle, shown.rows
+    observations, blank, rows = shown
     for index in range(1, 1 + rows[0]):
         _fetch(shown, index)
-        start = rows[index] * blank.size
+        start = rows[unsigned(index)] * blank.size
         for entry in range(0, blank.size - 4, 4):
             move_four(blank, entry, observations, start + entry)
         move_four(blank, blank.size - 4, observations, start + blank.size - 4)
-    clocks, asked, used = world.state.clocks, shown.asked, 0
-    for copy in range(clocks.size):
-        # Small copies mostly have one question or none, and this takes no branch on which.
-        asked[unsigned(used + 1), 0], asked[unsigned(used + 1), 1] = copy, 0
-        for number in range(1, clocks[copy].asked):
-            asked[unsigned(used + 1 + number), 0] = copy
-            asked[unsigned(used + 1 + number), 1] = number
-        used += clocks[copy].asked
-    for index in range(1, 1 + used):
-        question = world.state.questions[unsigned(asked[index, 0]), unsigned(asked[index, 1])]
-        rows[index] = asked[index, 0] * observations.shape[1] + question.seat
-    rows[0], walking, sparse = used, 0, used < _FEW * clocks.size
-    for index in range(1, 1 + used):
-        _fetch(shown, index)
+    questions, progress = world.state.questions, world.state.progress[0]
+    rows[0], sparse = progress.asked, progress.asked < _FEW * progress.live
+    for index in range(rows[0]):
+        rows[1 + index] = questions[index].copy * observations.shape[1] + questions[index].seat
+    for index in range(rows[0]):
+        _fetch(shown, 1 + index)
         if sparse:
-            fetch_row(world.state.last_exits, asked[unsigned(min(index + _FEW, used)), 0])
-        walking = _show(world, shown, index, walking)
-        if walking >= _TOGETHER or index == used:
-            _walk(world, shown, walking)
-            walking = 0
+            _fetch_links(world.state.last_exits, questions[index + _FEW].copy)
+        _show(
+            world, questions[index], view(observations, rows[1 + index] * blank.size, blank.shape)
+        )
 
 
 @kernel
@@ -103,73 +87,75 @@ def mask_all(shown: Shown, masks: Bools) -> None:
 
 @inline
 def _fetch(shown: Shown, index: int) -> None:
-    start = shown.rows[unsigned(min(index + _AHEAD, shown.rows[0]))] * shown.idle.size
+    start = shown.rows[unsigned(index + _AHEAD)] * shown.idle.size
     prefetch(shown.observations, start)
+    prefetch(shown.observations, start + (shown.idle.size >> 1))
     prefetch(shown.observations, start + shown.idle.size - 1)
 
 
 @inline
-def link_time(last_exit: float, free_time: float, now: float) -> float:
+def _fetch_links(last_exits: Floats, copy: int) -> None:
+    """Start to fetch the first kilobyte of a copy's."""
+    for link in range(0, min(last_exits.shape[1], 128), 8):
+        prefetch(last_exits, copy * last_exits.shape[1] + link)
+
+
+@inline
+def link_time(last_exit: Any, free_time: Any, now: float) -> float:
     """How long a link would take from now: its free time, or until its last car is out."""
     return larger(free_time, last_exit - now)
 
 
 @inline
-def _show(world: World, shown: Shown, index: int, walking: int) -> int:
-    """Write a row, but for the waits further on. Their walks join those so far, and are counted."""
+def _show(world: World, question: Any, row: Singles) -> None:
+    """Four exits' ways are walked side by side, so that only the last one's end is mispredicted."""
     setup, state, phases, ways, _ = world
-    out, _, heads, normal, _, goals = setup.streets
-    copy, number = shown.asked[unsigned(index), 0], shown.asked[unsigned(index), 1]
-    clock, question = (
-        state.clocks[unsigned(copy)],
-        state.questions[unsigned(copy), unsigned(number)],
+    out, links, unit = setup.streets.out, setup.streets.heads.size, 1 / setup.time_scale
+    clock, node, nodes = state.clocks[unsigned(question.copy)], question.node, out.closed.size
+    table = phases.map[unsigned(clock.phase)] * setup.streets.goals.size + question.goal
+    roads = _Roads(
+        view(state.last_exits, question.copy * (links + 1), (links + 1,)),
+        view(phases.free_time, clock.phase * (links + 1), (links + 1,)),
+        setup.normal,
+        view(ways.onward, table * (links + 1), (links + 1,)),
+        clock.began,
     )
-    nodes, links, entries, node = out.closed.size, heads.size, shown.idle.size, question.node
-    now, unit = time_of(setup, clock.tick), 1 / setup.time_scale
-    table = phases.map[unsigned(clock.phase)] * goals.size + question.goal
-    first_exit, first_time = copy * links, clock.phase * links
-    last_exits = view(state.last_exits, first_exit, (links,))
-    free_time = view(phases.free_time, first_time, (links,))
-    through, way = (
-        view(ways.through, table * links, (links,)),
-        view(ways.link, table * nodes, (nodes,)),
-    )
-    start = shown.rows[unsigned(index)] * entries
-    own = view(shown.observations, start + entries - len(OWN_FEATURES), (len(OWN_FEATURES),))
+    own = view(row, row.size - len(OWN_FEATURES), (len(OWN_FEATURES),))
     own[0] = unit * (question.soonest - setup.start)
-    own[1], own[2] = node / nodes, goals[unsigned(question.goal)] / nodes
-    for arc in range(out.first_arc[unsigned(node)], out.first_arc[unsigned(node + 1)]):
-        row, link = view(shown.observations, start, (_WIDTH,)), out.link[arc]
-        row[0], start = through[arc] >= 0, start + _WIDTH
-        if through[arc] < 0:
-            continue
-        wait = link_time(last_exits[link], free_time[link], now) - normal[link]
-        row[1], row[2] = unit * through[arc], unit * wait
-        walk = shown.walks[unsigned(walking)]
-        walk.waits, walk.now, walk.link, walk.entry = 0.0, now, way[out.head[arc]], start - 1
-        walk.first_exit, walk.first_time, walk.first_way = first_exit, first_time, table * nodes
-        walking += walk.link != NO_LINK
-    return walking
+    own[1], own[2] = node / nodes, setup.streets.goals[unsigned(question.goal)] / nodes
+    first = np.int64(out.first_arc[unsigned(node)])
+    shape = (out.first_arc[unsigned(node + 1)] - first,)
+    exits = view(out.link, first, shape), view(ways.through, table * links + first, shape)
+    seen = view(row, 0, (row.size // _WIDTH, _WIDTH))
+    for exit in range(0, shape[0], 4):
+        a = _set_out(roads, exits, exit, unit, seen)
+        b = _set_out(roads, exits, exit + 1, unit, seen)
+        c = _set_out(roads, exits, exit + 2, unit, seen)
+        d = _set_out(roads, exits, exit + 3, unit, seen)
+        while a[0] + b[0] + c[0] + d[0] < unsigned(4 * links):
+            a, b, c, d = _go_on(roads, a), _go_on(roads, b), _go_on(roads, c), _go_on(roads, d)
+        for each, (_, waits) in enumerate((a, b, c, d)):
+            if exit + each < len(seen):
+                seen[unsigned(exit + each), 3] = unit * waits
 
 
 @inline
-def _walk(world: World, shown: Shown, count: int) -> None:
-    """Add up the waits on some ways. All advance together, so that none waits for memory."""
-    streets, walks, going, left = world.setup.streets, shown.walks, shown.going, count
-    for index in range(count):
-        going[index] = index
-    while left:
-        before, left = left, 0
-        for index in range(before):
-            number = going[index]
-            walk = walks[unsigned(number)]
-            at = unsigned(walk.link)
-            last_exit = view(world.state.last_exits, walk.first_exit + walk.link, (1,))[0]
-            free_time = view(world.phases.free_time, walk.first_time + walk.link, (1,))[0]
-            onward = view(world.ways.link, walk.first_way + streets.heads[at], (1,))[0]
-            walk.waits += link_time(last_exit, free_time, walk.now) - streets.free_time[at]
-            walk.link, going[unsigned(left)] = onward, number
-            left += onward != NO_LINK
-    unit = 1 / world.setup.time_scale
-    for index in range(count):
-        view(shown.observations, walks[index].entry, (1,))[0] = unit * walks[index].waits
+def _set_out(
+    roads: _Roads, exits: tuple[Indices, Singles], exit: int, unit: float, seen: Singles
+) -> Walk:
+    """Write all but the last of an exit's entries. One that the node lacks is like a masked one."""
+    (links, through), end = exits, roads.normal.size - 1
+    at = unsigned(min(exit, links.size - 1))
+    allowed = (exit < links.size) & (through[at] >= 0)
+    onward, wait = _go_on(roads, (unsigned(pick(allowed, np.int64(links[at]), end)), 0.0))
+    if exit < len(seen):
+        own = seen[unsigned(exit)]
+        own[0], own[1], own[2] = allowed, pick(allowed, unit * through[at], 0.0), unit * wait
+    return onward, 0.0
+
+
+@inline
+def _go_on(roads: _Roads, walk: Walk) -> Walk:
+    link, waits = walk
+    wait = link_time(roads.last_exits[link], roads.free_time[link], roads.now) - roads.normal[link]
+    return np.uint64(roads.onward[link]), waits + wait

@@ -1,22 +1,30 @@
-"""The compiled reset and step of all copies."""
+"""The compiled reset and step of all copies.
+
+Each stage goes through one list of cars from all copies, so a copy in which nothing happens costs
+next to nothing, and what a car needs can be fetched from memory well ahead.
+"""
 
 import numpy as np
 
 from congestion_env.arrays import Floats, Ints
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, kernel
-from congestion_env.compiled.machine import prefetch
 from congestion_env.compiled.maths import unsigned
 from congestion_env.compiled.pointers import view
-from congestion_env.envs.junctions.moves import begin, play_tick
+from congestion_env.envs.junctions.alarms import (
+    list_all_due,
+    reset_alarms,
+    sort_turns,
+    without_waiting,
+)
+from congestion_env.envs.junctions.conditions import FOR_GOOD
+from congestion_env.envs.junctions.moves import begin, move
 from congestion_env.envs.junctions.questions import answer, ask
-from congestion_env.envs.junctions.rewards import charge
-from congestion_env.envs.junctions.world import World, fetch_car, fetch_row, time_of
-from congestion_env.queues.lines import is_before
+from congestion_env.envs.junctions.rewards import arrive, charge_tolls, charge_travel, set_out
+from congestion_env.envs.junctions.world import World, time_of
+from congestion_env.queues.lines import empty_lines
 
-GOING_ON, ALL_OVER = -1, -2
-# What a copy needs is fetched from memory this many copies ahead.
-_AHEAD = 4
+GOING_ON, ALL_OVER, LOG_FULL = range(3)
 
 
 @kernel
@@ -26,18 +34,22 @@ def reset_all(
     """Begin every copy's day. Each array has a row for each copy, or one for all."""
     world = bundle.contents
     for copy in range(len(departures)):
-        own = weights[copy % len(weights)], steps[copy % len(steps)]
-        begin(world, copy, phases[copy % phases.size], departures[copy], own[0], own[1])
-        ask(world, copy)
+        own = weights[min(copy, len(weights) - 1)], steps[min(copy, len(steps) - 1)]
+        begin(world, copy, phases[min(copy, phases.size - 1)], departures[copy], own[0], own[1])
+        world.state.live[copy] = copy
+    progress = world.state.progress[0]
+    progress.live, progress.asked, progress.ending, progress.moved = len(departures), 0, 0, 0
+    empty_lines(world.state.queues)
+    ask(bundle)
 
 
 @kernel
 def first_outside(actions: Ints, exits: int) -> int:
     """The flat position of an action that is not from 0 to ``exits`` - 1, or else -1."""
-    flat, most = view(actions, 0, (actions.size,)), np.uint64(0)
+    flat, signs = view(actions, 0, (actions.size,)), 0
     for slot in range(flat.size):
-        most = max(most, np.uint64(flat[slot]))
-    for slot in range(flat.size if most >= np.uint64(exits) else 0):
+        signs |= flat[slot] | (exits - 1 - flat[slot])
+    for slot in range(flat.size if signs < 0 else 0):
         if not 0 <= flat[slot] < exits:
             return slot
     return -1
@@ -45,64 +57,65 @@ def first_outside(actions: Ints, exits: int) -> int:
 
 @kernel
 def step_all(
-    bundle: Bundle[World], first: int, max_ticks: int, actions: Ints, rewards: Floats
+    bundle: Bundle[World], resumed: bool, max_ticks: int, actions: Ints, rewards: Floats
 ) -> int:
-    """Step the copies from the place ``first`` in their order.
-
-    Returns the place of one whose log is full, or how the day stands.
-    """
-    world, agents = bundle.contents, actions.shape[1]
-    busy, order = _line_up(world) if first == 0 else 0, world.state.order
-    for place in range(first, len(actions)):
-        if place + _AHEAD < busy:
-            _fetch(world, order[place + _AHEAD])
-        copy = order[place]
-        clock = world.state.clocks[copy]
-        began = end = time_of(world.setup, clock.tick)
-        if clock.asked:
-            answer(world, copy, view(actions, copy * agents, (agents,)))
-        if not (clock.asked or clock.over):
-            if not play_tick(world, copy, max_ticks):
-                return place
-            end = np.inf if clock.over else time_of(world.setup, clock.tick)
-            ask(world, copy)
-        charge(world, copy, began, end, view(rewards, copy * agents, (agents,)))
-    for clock in world.state.clocks:
-        if not clock.over:
-            return GOING_ON
-    return ALL_OVER
-
-
-@inline
-def _line_up(world: World) -> int:
-    """Order the copies by how soon a car is due, so that their branches are predicted.
-
-    Returns how many have one in the next two ticks. The rest will not touch their queues.
-    """
-    clocks, order, quiet = world.state.clocks, world.state.order, world.state.quiet
-    for copy in range(clocks.size):
-        turn, tick = (clocks[copy].turn, 0), clocks[copy].tick
-        first = is_before(turn, time_of(world.setup, tick + 1))
-        second = is_before(turn, time_of(world.setup, tick + 2))
-        quiet[copy] = 2 - first - second
-    count = busy = 0
-    for ticks in range(3):
-        busy = count
-        for copy in range(clocks.size):
-            order[unsigned(count)] = copy
-            count += quiet[copy] == ticks
-    return busy
+    """Returns how the day stands. After LOG_FULL, the step is ``resumed`` with a longer log."""
+    world = bundle.contents
+    state, progress = world.state, world.state.progress[0]
+    if not resumed:
+        answer(bundle, actions)
+        if progress.asked:
+            progress.moving = without_waiting(state, state.moving, progress.moving)
+            progress.arriving = without_waiting(state, state.arriving, progress.arriving)
+        charge_travel(bundle, rewards)
+        set_out(bundle, rewards)
+        sort_turns(bundle)
+    while move(bundle):
+        reset_alarms(bundle)
+        arrive(bundle, rewards)
+        progress.moving = progress.moved = progress.arriving = 0
+        if progress.ending:
+            _end_phase(world)
+        else:
+            _end_tick(world, max_ticks)
+        if not progress.ending:
+            charge_tolls(bundle, rewards)
+            ask(bundle)
+            return GOING_ON if progress.live else ALL_OVER
+        for copy in state.ending[: progress.ending]:
+            lasts = world.phases.until[state.clocks[copy].phase]
+            state.clocks[copy].stop = np.inf if lasts == FOR_GOOD else time_of(world.setup, lasts)
+            list_all_due(world, copy)
+        sort_turns(bundle)
+    return LOG_FULL
 
 
 @inline
-def _fetch(world: World, copy: int) -> None:
-    """Start to fetch what a copy with few players needs for its step."""
-    state, clock = world.state, world.state.clocks[copy]
-    fetch_car(world, copy, clock.car)
-    fetch_row(state.queues.tree, copy)
-    prefetch(state.questions, copy * world.setup.agents)
-    if clock.asked:
-        fetch_row(state.last_exits, copy)
-        prefetch(state.diary, copy * state.diary.shape[1] + clock.notes)
-        prefetch(state.plans, copy * state.riders.shape[1] + clock.car)
-        prefetch(state.queues.lines, copy * state.queues.lines.shape[1] + clock.car)
+def _end_tick(world: World, max_ticks: int) -> None:
+    """Move the clocks on. Where that tick was the last, everyone is to drive on until arrival."""
+    state, progress, live = world.state, world.state.progress[0], 0
+    for index in range(progress.live):
+        copy = state.live[index]
+        clock = state.clocks[unsigned(copy)]
+        if not clock.waiting:
+            clock.tick = tick = clock.tick + 1
+            clock.phase += world.phases.until[unsigned(clock.phase)] == tick
+            if tick >= max_ticks or not clock.out:
+                clock.over, state.ending[progress.ending] = True, copy
+                progress.ending += 1
+                continue
+            clock.began, clock.stop = clock.stop, time_of(world.setup, tick + 1)
+        state.live[unsigned(live)], live = copy, live + 1
+    progress.live = live
+
+
+@inline
+def _end_phase(world: World) -> None:
+    """Take the copies that are ending to their next phase, and drop those that have none."""
+    state, progress, left = world.state, world.state.progress[0], 0
+    for index in range(progress.ending):
+        copy = state.ending[index]
+        if state.clocks[copy].stop < np.inf:
+            state.clocks[copy].phase += 1
+            state.ending[left], left = copy, left + 1
+    progress.ending = left

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from congestion_env import checks
-from congestion_env.arrays import Bools, Floats, Ints, Singles
+from congestion_env.arrays import Bools, Floats, Indices, Ints, Singles
 from congestion_env.compiled.decorators import allocating_kernel
 from congestion_env.games.game import Game
 from congestion_env.games.network import Graph, new_search, search_from
@@ -35,6 +35,7 @@ class Ways(NamedTuple):
     link: NDArray[np.int32]  # [map, goal, node]: the first on the quickest way, or NO_LINK
     forks: Bools  # [map, goal, node]: whether more than one exit is allowed
     through: Singles  # [map, goal, arc]: the time by way of an exit, or -1 if it is not allowed
+    onward: Indices  # [map, goal, link + 1]: the next on the quickest way, or the number of links
 
 
 def streets_of(game: Game) -> Streets:
@@ -50,7 +51,7 @@ def streets_of(game: Game) -> Streets:
 def exits_of(streets: Streets) -> Ints:
     """Each node's links, [node, exit], and then NO_LINK."""
     counts = np.diff(streets.out.first_arc)
-    most = checks.count("the links out of one node", counts.max(), most=2**16 - 1)
+    most = int(counts.max())
     checks.count("nodes × the most links out of one", counts.size * most, most=MAX_ENTRIES)
     exits = np.full((counts.size, most), NO_LINK)
     exits[np.arange(most) < counts[:, None]] = streets.out.link
@@ -63,7 +64,8 @@ def ways_under(streets: Streets, closed: Bools) -> Ways:
     by_arc = *shape[:2], streets.heads.size
     checks.count("sets of closures × destinations × links", np.prod(by_arc), most=MAX_ENTRIES)
     by_node = np.empty(shape), np.empty(shape, np.int32), np.empty(shape, bool)
-    ways = Ways(*by_node, np.empty(by_arc, np.float32))
+    onward = np.full((*shape[:2], streets.heads.size + 1), streets.heads.size, np.uint32)
+    ways = Ways(*by_node, np.empty(by_arc, np.float32), onward)
     _find_ways(streets, np.where(closed, np.inf, streets.free_time), ways)
     return ways
 
@@ -89,6 +91,9 @@ def _find_ways(streets: Streets, link_times: Floats, ways: Ways) -> None:
                 if allowed and node != streets.goals[goal]:
                     ways.link[map, goal, node] = streets.back.link[search.arrival[node]]
                     ways.forks[map, goal, node] = allowed > 1
+            for link, head in enumerate(streets.heads):
+                if ways.link[map, goal, head] != NO_LINK:
+                    ways.onward[map, goal, link] = ways.link[map, goal, head]
 
 
 @allocating_kernel

@@ -5,9 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from congestion_env.arrays import Bools, Floats, Ints, Records, offsets, records
+from congestion_env.arrays import (
+    Bools,
+    Floats,
+    Indices,
+    Ints,
+    Records,
+    aligned_zeros,
+    offsets,
+    records,
+)
 from congestion_env.compiled.decorators import inline
 from congestion_env.compiled.machine import prefetch
+from congestion_env.compiled.maths import unsigned
+from congestion_env.compiled.scans import BYTES_AT_ONCE
 from congestion_env.envs.junctions.conditions import Phases
 from congestion_env.envs.junctions.ways import Streets, Ways
 from congestion_env.games.day import Punctuality, TimedTolls
@@ -16,37 +27,50 @@ from congestion_env.queues.drive import day_of
 from congestion_env.queues.lines import Queues, new_queues
 from congestion_env.queues.trips import Chain, Passages
 
-# In place of a position in the chain: who is asked at forks, and who takes the quickest way.
-STEERED, QUICKEST = -2, -1
+# In place of a position in the chain: who takes the quickest way.
+QUICKEST = -1
 # The most forks that a player can pass in one tick. At a further one it waits for the next tick.
 MAX_PLAN = 64
+# The alarm of a car that has arrived, which never rings.
+OFF = 255
+# What the cars in a list need is fetched from memory this far ahead.
+_AHEAD = 24
 
 CLOCK = np.dtype(
     [
         ("tick", "i8"),
-        ("phase", "i8"),
-        ("asked", "i8"),  # how many questions are open
-        ("out", "i8"),  # steered players who have yet to enter their last link
-        ("latest", "f8"),  # the last arrival of the rest of them
-        ("turn", "i8"),  # the time of the queues' next, so that a quiet tick leaves them alone
-        ("car", "i4"),  # whose that is
-        ("due", "i4"),  # how many cars leave their line in the coming tick
-        ("notes", "i8"),  # how many are in its diary
-        ("first_note", "f8"),  # the earliest time that they record
-        ("over", "i4"),
-        ("owing", "i4"),  # whether any toll has been paid since the last rewards
+        ("began", "f8"),  # the time from which the coming step charges
+        ("stop", "f8"),  # and that until which its cars move
+        ("phase", "i4"),
+        ("out", "i4"),  # steered players who have yet to arrive
+        ("over", "?"),
+        ("waiting", "?"),  # for more answers, before its tick is played
+        ("owing", "?"),  # whether any toll has been paid since the last rewards
+    ],
+    align=True,
+)
+CAR = np.dtype(
+    [
+        ("time", "f8"),  # when it comes to its node
+        ("weight", "f8"),
+        ("node", "i4"),
+        ("goal", "i4"),
+        ("seat", "i4"),
+        ("step", "i4"),  # in its plan if it is steered; or else in the chain, or QUICKEST
     ]
 )
-# A car's `place` is the node that it comes to next. Its plan holds for the coming tick.
-RIDER = np.dtype(
-    [("seat", "i4"), ("goal", "i4"), ("step", "i4"), ("planned", "i2"), ("taken", "i2")]
-)
+TURN = np.dtype([("time", "f8"), ("copy", "i4"), ("player", "i4")])
 QUESTION = np.dtype(
-    [("soonest", "f8"), ("car", "i4"), ("seat", "i4"), ("goal", "i4"), ("node", "i4")]
+    [("soonest", "f8")]
+    + [(name, "i4") for name in ("copy", "player", "seat", "goal", "node", "step")]
 )
-# An agent's departure or arrival, from when it is known until a reward has taken it in.
-# A departure has an infinite arrival.
-NOTE = np.dtype([("since", "f8"), ("arrival", "f8"), ("seat", "i4")])
+# The lengths of the lists in `State`. A step that filled the log had `moved` so many, up to `copy`.
+PROGRESS = np.dtype(
+    [(name, "i8") for name in ("live", "ending", "asked", "moving", "arriving", "moved", "copy")]
+    + [("owing", "i8")]
+)
+# Which alarms ring, among some that lie together from a first player on.
+_RINGING = np.dtype([("bits", "i8"), ("copy", "i4"), ("first", "i4")])
 PASSAGE = np.dtype(
     [("entered", "f8"), ("ready", "f8"), ("left", "f8"), ("link", "i4"), ("player", "u4")]
 )
@@ -56,6 +80,7 @@ class Setup(NamedTuple):
     """What never changes. Seats number the steered players first, and then the others."""
 
     streets: Streets
+    normal: Floats  # [link + 1]: its free times, and 0 for the end of a way
     tolls: TimedTolls
     punctuality: Punctuality
     players: Records  # [player]: seat, goal, origin
@@ -70,23 +95,30 @@ class Setup(NamedTuple):
 class State(NamedTuple):
     """What an episode changes."""
 
-    queues: Queues
-    last_exits: Floats  # [copy, link]: apart from the lines, since observations read many
     clocks: Records  # [copy]
-    riders: Records  # [copy, car]
-    plans: NDArray[np.uint16]  # [choice, copy, car]: an exit
-    questions: Records  # [copy, agent]; the first ``asked`` are open
+    last_exits: Floats  # [copy, link + 1]; the last is the end of a way, where nobody waits
+    cars: Records  # [copy, player]
+    alarms: NDArray[np.uint8]  # [copy, player], and then OFF up to a whole number of vectors
+    plans: Indices  # [step, copy, player]: the links to take in the coming tick
     departures: Floats  # [copy, seat]
-    arrivals: Floats  # [copy, seat]; infinite until the player enters its last link
+    arrivals: Floats  # [copy, seat]; infinite until then
     tolls: Floats  # [copy, seat]
     owed: Floats  # [copy, seat]: those of them that no reward has charged yet
-    diary: Records  # [copy, note]
-    driving: Bools  # [copy, agent]: whether it is on the road as the coming tick begins
+    driving: Bools  # [copy, agent]: whether it is on the road
     terminated: Bools  # [copy, agent]
     truncated: Bools  # [copy, agent]
-    order: Ints  # [copy + 1]: that in which a step takes the copies
-    quiet: NDArray[np.int8]  # [copy]: the ticks before a car is due, up to 2
-    nodes: Ints  # room for `first_due`
+    # Lists, in which each copy's entries lie together.
+    progress: Records  # [1]
+    live: Ints  # the copies that are not over, in rising order
+    ending: Ints  # those whose players are driving on after the last tick
+    questions: Records
+    moving: Records  # the turns of the cars that go on from a node in the coming tick
+    arriving: Records  # and of those that arrive in it
+    # Working space.
+    queues: Queues
+    ringing: Records
+    times: Floats  # [player]
+    players: Ints  # [player]
 
 
 class Log(NamedTuple):
@@ -114,34 +146,38 @@ def setup_of(
     seats = np.argsort(np.r_[steered, np.setdiff1d(np.arange(game.agents), steered)])
     goals = streets.goals.searchsorted(network.destinations)
     players = records(seat=seats, goal=goals[pairs], origin=network.origins[pairs])
-    tolls = day.timed_tolls(game.links)
-    return Setup(streets, tolls, day.punctuality, players, steered.size, day.start, *scales, chain)
+    roads = streets, np.append(streets.free_time, 0), day.timed_tolls(game.links)
+    return Setup(*roads, day.punctuality, players, steered.size, day.start, *scales, chain)
 
 
 def new_state(setup: Setup, copies: int) -> State:
     """Room for some copies of a day."""
     free_time, players = setup.streets.free_time, setup.players.size
     forks = setup.tick / max(free_time.min(), setup.tick / MAX_PLAN)
-    # Where there are fewer players than links, each has a line to itself: see `line_of`.
-    queues = new_queues(min(free_time.size, players), players, copies)
+    groups, turns = -(-players // BYTES_AT_ONCE), copies * players + _AHEAD + 1
     return State(
-        queues=queues,
-        last_exits=np.empty((copies, free_time.size)),
         clocks=np.zeros(copies, CLOCK),
-        riders=np.zeros((copies, players), RIDER),
-        plans=np.empty((min(int(forks) + 2, MAX_PLAN), copies, players), np.uint16),
-        questions=np.empty((copies, setup.agents), QUESTION),
+        last_exits=aligned_zeros((copies, free_time.size + 1)),
+        cars=aligned_zeros((copies, players * CAR.itemsize), np.uint8).view(CAR),
+        alarms=np.full((copies, groups * BYTES_AT_ONCE), OFF, np.uint8),
+        plans=np.empty((min(int(forks) + 2, MAX_PLAN), copies, players), np.uint32),
         departures=np.empty((copies, players)),
         arrivals=np.empty((copies, players)),
         tolls=np.empty((copies, players)),
         owed=np.zeros((copies, players)),
-        diary=np.empty((copies, 2 * setup.agents + 1), NOTE),
         driving=np.empty((copies, setup.agents), bool),
         terminated=np.empty((copies, setup.agents), bool),
         truncated=np.empty((copies, setup.agents), bool),
-        order=np.empty(copies + 1, np.int64),
-        quiet=np.empty(copies, np.int8),
-        nodes=np.empty(queues.tree.shape[1] + 1, np.int64),
+        progress=np.zeros(1, PROGRESS),
+        live=np.empty(copies, np.int64),
+        ending=np.empty(copies, np.int64),
+        questions=np.zeros(turns, QUESTION),
+        moving=np.zeros(turns, TURN),
+        arriving=np.zeros(turns, TURN),
+        queues=new_queues(free_time.size, players),
+        ringing=np.empty(copies * groups + 1, _RINGING),
+        times=np.empty(players),
+        players=np.empty(players, np.int64),
     )
 
 
@@ -159,9 +195,8 @@ def by_link(logged: Records, links: int) -> tuple[Passages, Floats]:
     """One copy's log as `DayTraffic` takes it."""
     rows = logged[np.argsort(logged["link"], kind="stable")]
     first = offsets(np.bincount(rows["link"], minlength=links))
-    return Passages(first, *(rows[key].copy() for key in ("entered", "left", "player"))), rows[
-        "ready"
-    ]
+    passages = Passages(first, *(rows[key].copy() for key in ("entered", "left", "player")))
+    return passages, rows["ready"]
 
 
 @inline
@@ -171,22 +206,15 @@ def time_of(setup: Setup, tick: Any) -> Any:
 
 
 @inline
-def line_of(world: World, number: int, link: int) -> int:
-    """The line that a car joins on a link. Turns come in the same order under the smaller tree."""
-    return number if world.setup.players.size < world.setup.streets.heads.size else link
+def car_of(state: State, turn: Any) -> Any:
+    """The car that has a turn."""
+    return state.cars[unsigned(turn.copy), unsigned(turn.player)]
 
 
 @inline
-def fetch_car(world: World, copy: int, number: int) -> None:
-    """Start to fetch a car and its rider from memory. Any ``number`` is safe."""
-    place = copy * world.state.riders.shape[1] + number
-    prefetch(world.state.queues.cars, place)
-    prefetch(world.state.riders, place)
-
-
-@inline
-def fetch_row(rows: Floats | Ints, copy: int) -> None:
-    """Start to fetch the first kilobyte of a copy's part of an array."""
-    size = rows.strides[0] // 8
-    for place in range(0, min(size, 128), 8):
-        prefetch(rows, copy * size + place)
+def fetch_car(state: State, turns: Records, index: int) -> int:
+    """Start to fetch the car whose turn is some way after this one. Returns its flat position."""
+    turn = turns[unsigned(index + _AHEAD)]
+    place: int = turn.copy * state.cars.shape[1] + turn.player
+    prefetch(state.cars, place)
+    return place

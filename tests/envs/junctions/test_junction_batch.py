@@ -154,6 +154,7 @@ def test_circling_on_links_that_take_no_time_does_not_stop_the_clock():
         *(({"tick": bad}, "tick") for bad in (0, -1, math.nan, 1e-30, "a")),
         ({"max_cycles": 0}, "max_cycles"),
         ({"copies": 0}, "copies"),
+        ({"warm_up": ""}, "warm_up"),
         ({"departures": [0, 1]}, "shape"),
         ({"departures": [0, 0, 0, 11]}, "within the day"),
         ({"scenario": ce.Scenario(tolls="marginal")}, "marginal"),
@@ -167,6 +168,31 @@ def test_circling_on_links_that_take_no_time_does_not_stop_the_clock():
 def test_wrong_options_are_refused(options, message):
     with pytest.raises(ce.InputError, match=message):
         batch(fork(), **options)
+
+
+@pytest.mark.parametrize("start", [0, -7.3, 1e9])
+def test_each_player_is_terminated_in_the_tick_of_its_arrival_however_far_off(start):
+    road = [("a", "b", ce.BPR(10, capacity=1))]
+    game = ce.network_game(road, {("a", "b"): 40}, players=40, day=ce.Day(start, start + 1))
+    env = batch(game, tick=0.125, departures=[start + 0.0625] * 40)
+    env.reset()
+    ticks = np.ones(40)
+    while not env.ended:
+        ticks += ~env.step(np.zeros((1, 40), int))[2][0]
+    assert ticks.tolist() == [8 * (10 + player) + 1 for player in range(40)]
+
+
+def test_those_asked_are_listed_in_order_even_when_some_are_asked_again(town):
+    env = batch(town(0), 5, tick=0.7)
+    env.reset(0)
+    clocks = []
+    while not env.ended:
+        copies, agents, _ = env.asked()
+        expected = np.nonzero(env.action_masks().sum(axis=2) > 1)
+        assert [copies.tolist(), agents.tolist()] == [each.tolist() for each in expected]
+        env.step(env.reference("current_queues"))
+        clocks.append(env.clock)
+    assert np.ptp(clocks, axis=1).any()
 
 
 def test_wrong_actions_are_refused():
