@@ -15,6 +15,8 @@ from congestion_env.games.link_costs import LinkCosts
 from congestion_env.games.network import Network
 
 MAX_SLOTS = 10_000
+# Of times, tolls and penalties. In float64, larger ones would swallow the rest of a trip's cost.
+LARGEST = 1e15
 # A cost that rises this slowly at a capacity of 1, as Winnipeg's do, does not have that capacity.
 _PLACEHOLDER = 1e-6
 
@@ -73,8 +75,8 @@ class Day:
             end=_time("end", self.end),
             slots=checks.count("slots", self.slots, most=MAX_SLOTS),
             arrive_by=None if self.arrive_by is None else _time("arrive_by", self.arrive_by),
-            early=checks.number("early", self.early),
-            late=checks.number("late", self.late),
+            early=checks.number("early", self.early, below=LARGEST),
+            late=checks.number("late", self.late, below=LARGEST),
             period=checks.number("period", self.period, positive=True),
             tolls=_checked_tolls(self.tolls),
         )
@@ -176,7 +178,8 @@ def roads_of(network: Network, costs: LinkCosts, day: Day) -> Roads:
                 "day= needs links with capacities, but these all state 1, at which they are not "
                 "yet congested: the real ones are folded into BPR's b"
             )
-    return Roads(costs(np.zeros(len(costs))), capacity / day.period)
+    with np.errstate(over="ignore"):  # such a link never queues
+        return Roads(costs(np.zeros(len(costs))), capacity / day.period)
 
 
 def _checked_tolls(tolls: Any) -> tuple[tuple[int, tuple[tuple[float, float], ...]], ...]:
@@ -195,7 +198,10 @@ def _checked_tolls(tolls: Any) -> tuple[tuple[int, tuple[tuple[float, float], ..
         ) from None
     checked = {
         checks.count("a link of the day's tolls", link, least=0): tuple(
-            sorted((_time("a toll's time", t), checks.number("a toll", v)) for t, v in own.items())
+            sorted(
+                (_time("a toll's time", time), checks.number("a toll", toll, below=LARGEST))
+                for time, toll in own.items()
+            )
         )
         for link, own in given.items()
     }
@@ -207,7 +213,7 @@ def _time(name: str, value: Any) -> float:
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)
-        or not -1e15 < cast(float, value) < 1e15
+        or not -LARGEST < cast(float, value) < LARGEST
     ):
         raise InputError(f"{name} must be a finite time, not {value!r:.60}")
     return float(value)

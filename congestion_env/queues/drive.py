@@ -10,18 +10,25 @@ import numpy as np
 from congestion_env import checks
 from congestion_env.arrays import Floats, Ints, read_only
 from congestion_env.checks import InputError
+from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import kernel
-from congestion_env.games.day import Day, Roads, TimedTolls, roads_of, toll_at
+from congestion_env.games.day import LARGEST, Day, Roads, TimedTolls, roads_of, toll_at
 from congestion_env.games.game import Game, checked_game
+from congestion_env.games.memory import per_game
 from congestion_env.queues.lines import Queues, new_queues
 from congestion_env.queues.reading import read_routes
-from congestion_env.queues.trips import Passages, Trips, count_passages, load_day, new_passages
+from congestion_env.queues.trips import (
+    Chain,
+    Passages,
+    Trips,
+    count_passages,
+    load_day,
+    new_passages,
+)
 
-_ROADS: weakref.WeakKeyDictionary[Game, Roads] = weakref.WeakKeyDictionary()
+_Room = tuple[Queues, Roads, Passages]
 # A game's last working space. Mapping fresh memory would take a third of a day's time.
-_SPARE: weakref.WeakKeyDictionary[Game, Queues] = weakref.WeakKeyDictionary()
-# Kernels hold a day's times in float64, in which later ones would swallow the links' own.
-_LATEST = 1e15
+_SPARE: weakref.WeakKeyDictionary[Game, Bundle[_Room]] = weakref.WeakKeyDictionary()
 
 
 class DayTraffic:
@@ -128,15 +135,16 @@ def drive(game: Game, routes: Any, departures: Any) -> DayTraffic:
     chain, starts = read_routes(with_players(game, "drive"), routes)
     times = checked_departures(departures, (game.agents,))
     trips, roads = Trips(chain, starts, times, game.agent_weights), roads_for(game)
-    queues = _SPARE.pop(game, None) or new_queues(game.links, game.agents)  # no thread shares it
-    day = driven(game, roads, trips, queues)
-    _SPARE[game] = queues
+    room = _SPARE.pop(game, None) or _room(roads, trips, 0)  # no thread shares it
+    day = driven(game, roads, trips, room)
+    _SPARE[game] = room
     return day
 
 
-def driven(game: Game, roads: Roads, trips: Trips, queues: Queues | None = None) -> DayTraffic:
+def driven(game: Game, roads: Roads, trips: Trips, room: Bundle[_Room] | None = None) -> DayTraffic:
     """The day that these trips make, which it keeps. Its record is made when first needed."""
-    arrivals = _load(roads, trips, new_passages(game.links, 0), queues)
+    arrivals = np.empty(trips.starts.size)
+    _load(room or _room(roads, trips, 0), *trips, arrivals)
     return DayTraffic(
         game,
         trips.departures,
@@ -162,11 +170,20 @@ def day_of(game: Game) -> Day:
     return game.day
 
 
+@per_game
 def roads_for(game: Game) -> Roads:
-    """A game's links as queues, worked out once."""
-    if game not in _ROADS:
-        _ROADS[game] = roads_of(game.network, game.costs, day_of(game))
-    return _ROADS[game]
+    """A game's links as queues. Refused if one could hold a driver for too long."""
+    roads = roads_of(game.network, game.costs, day_of(game))
+    with np.errstate(over="ignore", divide="ignore"):
+        longest = roads.free_time + game.total_demand / roads.capacity
+    if not longest[link := int(longest.argmax())] < LARGEST:
+        raise InputError(
+            f"link {link} ({game.network.link_name(link)}) has a free time of "
+            f"{roads.free_time[link]:.3g} and lets through {roads.capacity[link]:.3g} in a unit of "
+            f"time, so a demand of {game.total_demand:.3g} could keep it busy past the limit of "
+            f"{LARGEST:g} on a day's times. Check that capacities are those of the day's period"
+        )
+    return roads
 
 
 def trip_costs(game: Game, departures: Floats, arrivals: Floats, tolls: Floats) -> Floats:
@@ -181,21 +198,34 @@ def trip_costs(game: Game, departures: Floats, arrivals: Floats, tolls: Floats) 
 def checked_departures(departures: Any, shape: tuple[int, ...]) -> Floats:
     """``departures`` as a fresh array of finite times."""
     times = checks.floats("departures", departures, shape)
-    if not -_LATEST < times.min() <= times.max() < _LATEST:
-        raise InputError(f"departures must be finite times, within {_LATEST:g} of 0")
+    if not -LARGEST < times.min() <= times.max() < LARGEST:
+        raise InputError(f"departures must be finite times, within {LARGEST:g} of 0")
     return times
 
 
-def _load(roads: Roads, trips: Trips, passages: Passages, queues: Queues | None = None) -> Floats:
-    arrivals = np.empty(trips.starts.size)
-    queues = queues or new_queues(roads.capacity.size, arrivals.size)
-    load_day(queues, roads, trips, arrivals, passages)
-    return arrivals
+def _room(roads: Roads, trips: Trips, passages: int) -> Bundle[_Room]:
+    links = roads.capacity.size
+    return Bundle((new_queues(links, trips.starts.size), roads, new_passages(links, passages)))
+
+
+@kernel
+def _load(
+    room: Bundle[_Room],
+    chain: Chain,
+    starts: Ints,
+    departures: Floats,
+    weights: Floats,
+    arrivals: Floats,
+) -> None:
+    """`load_day`, in arguments that are quick to inspect."""
+    queues, roads, passages = room.contents
+    load_day(queues, roads, Trips(chain, starts, departures, weights), arrivals, passages)
 
 
 def _recorded(roads: Roads, trips: Trips) -> tuple[Passages, Floats]:
-    passages = new_passages(roads.capacity.size, count_passages(trips))
-    _load(roads, trips, passages)
+    room = _room(roads, trips, count_passages(trips))
+    _load(room, *trips, np.empty(trips.starts.size))
+    passages = room.contents[2]
     return passages, passages.entered + roads.free_time.repeat(np.diff(passages.first))
 
 

@@ -16,6 +16,7 @@ from congestion_env.checks import InputError
 from congestion_env.compiled.decorators import gil_kernel, inline
 from congestion_env.compiled.maths import unsigned
 from congestion_env.games.game import Game
+from congestion_env.games.memory import per_game
 from congestion_env.queues.trips import END, Chain
 
 # Objects are passed by address. Given one of another type, these return -1.
@@ -40,9 +41,7 @@ def read_routes(game: Game, routes: Any) -> tuple[Chain, Ints]:
     given = tuple(routes.tolist() if type(routes) is np.ndarray else routes)
     if len(given) != game.agents:
         raise InputError(f"there are {len(given)} routes for {game.agents} players")
-    network, pair, size = game.network, game.cohorts.pair, game.cohorts.size
-    roads = network.tails, network.heads, network.closed
-    ends = network.origins[pair], network.destinations[pair], size
+    roads, ends = _layout(game)
     starts, room = np.empty(len(given), np.int64), _STEPS * len(given)
     while True:
         chain, known = np.empty(room, np.int32), np.zeros((_REMEMBERED, 4), np.int64)
@@ -56,6 +55,14 @@ def read_routes(game: Game, routes: Any) -> tuple[Chain, Ints]:
         else:
             fault = _fault(game, outcome, tuple(given[outcome]))
             raise InputError(f"the route of player {outcome} {fault}")
+
+
+@per_game
+def _layout(game: Game) -> tuple[tuple[Ints, Ints, Bools], tuple[Ints, Ints, Ints]]:
+    """The links' ends and the zones; and each cohort's ends and size."""
+    network, pair = game.network, game.cohorts.pair
+    ends = network.origins[pair], network.destinations[pair], game.cohorts.size
+    return (network.tails, network.heads, network.closed), ends
 
 
 def _listed(route: Any) -> Any:

@@ -51,6 +51,10 @@ class _Flows(NamedTuple):
 class QueuedFlowLoading(QueuedLoading):
     """A population leaves evenly through a slot, and pays the mean over it."""
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        _ = self._fluid  # which refuses too large a day before anything else makes room for it
+
     def moving(self) -> Iterator[Step]:
         yield kernel_step(Stage.DEPART, _send, (self._any_agents, self._choices))
         yield self._surveying()

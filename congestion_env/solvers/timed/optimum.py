@@ -18,6 +18,8 @@ from congestion_env.solvers.timed.programme import Programme
 ACCURACY = 0.005
 # These keep a programme to about a second, and those of a scenario's changes to a few.
 MAX_ROUTES, MAX_UNKNOWNS, _MAX_IN_ALL = 200, 10_000, 100_000
+# Where trips can outlast the day's span by more than this, rounding merges a programme's times.
+_MAX_SPANS = 1e12
 
 
 @per_game
@@ -35,6 +37,9 @@ def one_of_many(game: Game, count: int) -> Optimum:
     """
     day, roads = day_of(game), roads_for(game)
     unknown = Optimum(None, False, _on_empty_roads(game, roads, day), math.inf)
+    longest = roads.free_time.sum() + game.total_demand / roads.capacity.min()
+    if longest > _MAX_SPANS * (day.end - day.start):
+        return unknown
     if game.pairs > MAX_ROUTES or not (every := all_routes(game.network, MAX_ROUTES)):
         return unknown
     programme = Programme(routes := pack(every), roads, game.demand, day)

@@ -42,7 +42,8 @@ class Programme:
         self._day, self._span, self._total = day, day.end - day.start, float(demand.sum())
         self._shares, self._pairs = demand / self._total, route_pairs(routes)
         self._free = roads.free_time / self._span
-        self._capacity = roads.capacity * self._span / self._total
+        with np.errstate(over="ignore"):  # such a link never queues
+            self._capacity = roads.capacity * self._span / self._total
         self._streams = streams = streams_of(routes, self._free.size)
         self._link = np.repeat(np.arange(self._free.size), np.diff(streams.first))
         self._grids = self._times(routes)  # [link, point]

@@ -86,3 +86,23 @@ def test_each_phase_of_a_scenario_has_its_own_optimum():
 def test_the_static_game_never_stands_in(name, arguments):
     with pytest.raises(ce.InputError, match="for games without a day"):
         getattr(ce, name)(FORK.replace(players=2), *arguments)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"free_time": 1e300}, {"capacity": 1e-300}, {"demand": 1e300}]
+)
+def test_a_link_that_could_hold_a_driver_for_ever_is_refused(settings):
+    with pytest.raises(ce.InputError, match=r"link 0 .* past the limit of 1e\+15"):
+        ce.solve(ce.load_game("bottleneck", **settings))
+
+
+@pytest.mark.parametrize("huge", [{"early": 1e300}, {"late": 1e308}, {"tolls": {0: {0: 1e308}}}])
+def test_penalties_and_tolls_that_would_overflow_are_refused(huge):
+    with pytest.raises(ce.InputError, match=r"below 1e\+15"):
+        ce.Day(0, 1, **huge)
+
+
+def test_a_day_that_is_an_instant_beside_its_trips_has_only_the_bound_of_empty_roads():
+    solved = ce.solve(ce.load_game("bottleneck", free_time=1, day=ce.Day(0, 1e-17)))
+    assert solved.optimum_cost is None
+    assert solved.bounds.optimum_at_least == 3600
