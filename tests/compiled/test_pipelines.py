@@ -1,5 +1,6 @@
 import gc
 
+import numba
 import pytest
 from numba.core import errors, event
 
@@ -15,7 +16,7 @@ def test_a_helper_is_compiled_once_whoever_calls_it():
     def quadruple(x):
         return double(double(x))
 
-    @kernel
+    @numba.njit  # a `kernel` might be loaded from disk
     def sextuple(x):
         return double(x) + quadruple(x)
 
