@@ -65,7 +65,8 @@ class Network(Locked):
     def with_classes(self, names: Sequence[str], travel: Bools, banned: Bools) -> "Network":
         """These roads with a pair for each class that has one to ``travel``, [class, pair]."""
         other, (kinds, pairs) = copy.copy(self), np.nonzero(travel)
-        vars(other).pop("stranded_pairs", None)
+        for remembered in ("by_class", "stranded_pairs"):
+            vars(other).pop(remembered, None)
         other._set_pairs(self.pairs()[pairs])
         other.classes, other.pair_class, other.banned = tuple(names), kinds.copy(), banned
         return other

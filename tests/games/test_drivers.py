@@ -17,6 +17,13 @@ def test_each_class_has_its_share_of_each_journey_as_a_pair():
     assert game.replace(classes=None).demand.tolist() == [10, 20, 30, 40]
 
 
+def test_classes_get_their_own_routes_whatever_was_solved_before():
+    game = ce.load_game("braess")
+    ce.least_revenue_tolls(game)
+    classes = {"car": Drivers(0.5), "truck": Drivers(0.5, banned=[4])}
+    assert ce.route_set(game.replace(classes=classes)).counts.tolist() == [3, 2]
+
+
 def test_a_class_has_no_pair_where_its_share_is_zero():
     classes = {"a": Drivers([1, 0, 0.5, 0]), "none": Drivers(0), "b": Drivers([0, 1, 0.5, 1])}
     game = ce.load_game("nine_node", classes=classes)
