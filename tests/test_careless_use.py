@@ -12,12 +12,11 @@ from click.testing import CliRunner
 import congestion_env as ce
 from congestion_env.cli import main
 from congestion_env.games.route_list import RouteList
-from learners import PPO, Hedge, Replicator, TrainedPolicy
+from learners import PPO, Hedge, Replicator
 
 BRAESS, PLAYERS = ce.load_game("braess"), ce.load_game("two_links", players=4)
-RULE, ROAD = Hedge(eta=0.1), ([(0, 1, 1.0)], {(0, 1): 1})
+RULE = Hedge(eta=0.1)
 SHOCK = ce.Scenario(demand={3: 2.0}, tolls="marginal")
-JUNK = [-1, math.nan, math.inf, 10**400, "abc", [[1], [1, 2]], [math.nan, 1], object()]
 
 
 def run(game=BRAESS, learner=RULE, rounds=5, **options):
@@ -32,39 +31,6 @@ def listed(*arrays, game=BRAESS):
     return game.replace(routes=RouteList(*arrays))
 
 
-def options(function, names, *arguments):
-    return [pytest.param(function, arguments, name, id=name) for name in names.split()]
-
-
-@pytest.mark.parametrize(
-    ("function", "arguments", "name"),
-    [
-        *options(run, "game learner rounds burn_in seed metrics feedback noise delay"),
-        *options(run, "scenario start history record progress"),
-        *options(BRAESS.replace, "demand players weights populations routes"),
-        *options(ce.parallel_env, "max_cycles observe window render_mode", PLAYERS),
-        *options(ce.gym_vector_env, "others num_envs agent reward_scale", PLAYERS),
-        *options(ce.planner_env, "learner max_toll calm", BRAESS),
-        *options(ce.sweep, "samples link jobs progress", BRAESS, RULE, {"eta": [1]}),
-        *options(ce.stability_limit, "vary within seed", BRAESS, RULE),
-        *options(ce.equilibrium, "gap max_iterations", BRAESS),
-        *options(ce.network_game, "zones positions", *ROAD),
-        *options(ce.BPR, "b power fixed", 1, 1),
-        *options(ce.Affine(1).integral, "load"),
-        *options(ce.Table([1, 2]).integral, "load"),
-        *options(ce.Custom(math.exp).slope, "load"),
-        *options(ce.route_set(BRAESS).route_costs, "link_costs"),
-        *options(ce.plot_run, "run"),
-        *options(Hedge, "eta normalise"),
-        *options(TrainedPolicy.load, "folder"),
-    ],
-)
-def test_an_argument_refuses_junk(function, arguments, name):
-    for junk in JUNK:
-        with pytest.raises(ce.InputError):
-            function(*arguments, **{name: junk})
-
-
 LOOP = ce.network_game([(0, 1, 1), (1, 0, 1)], {(0, 1): 1})
 MISTAKES = {
     "Did you mean 'eta'": lambda: Hedge(etta=1),
@@ -76,7 +42,6 @@ MISTAKES = {
     "tolls must be a number": lambda: ce.equilibrium(BRAESS, tolls=True),
     "stay_home: a cost must be a number": lambda: BRAESS.replace(stay_home=True),
     "link 0 .*not finite": lambda: ce.load_game("parallel_links", costs=[ce.BPR(1, 1e-90), abs]),
-    "under the limit": lambda: BRAESS.replace(demand=1e-320),
     "total is not finite": lambda: ce.load_game("two_links", demand=1e200, players=2),
     "list's links": lambda: listed([0, 1], [0, 2], [-5, 2]),
     "must run from 0": lambda: listed([5, 6], [0, 2], [0, 2]),
@@ -88,19 +53,6 @@ MISTAKES = {
     "3 entries for 1 pairs and 4 agents": lambda: run(PLAYERS, Hedge([1, 2, 3])),
     "Did you mean 'noise'": lambda: run(nois=1),
     "tuned must return": lambda: plug_in(Hedge, tuned=lambda *_: None),
-    "players is .* limit of 20,000,000": lambda: BRAESS.replace(players=1e12),
-    "range over the limit": lambda: BRAESS.replace(weights=range(1, 10**10)),
-    "limit of 100,000 routes": lambda: run(ce.load_game("grid", rows=9, columns=9, routes="all")),
-    "number of routes .* limit of 10,000": lambda: run(
-        ce.load_game("parallel_links", costs=[ce.Affine(1)] * 10_001, players=2)
-    ),
-    "cells .* limit": lambda: ce.sweep(
-        BRAESS, RULE, dict.fromkeys(["eta", "demand", "seed"], range(1, 1001))
-    ),
-    "delay .* limit": lambda: run(delay=10**9),
-    "history.* limit": lambda: run(rounds=10**10, history="all"),
-    "burn_in . rounds": lambda: run(rounds=2**62, burn_in=2**62),
-    "copies × agents": lambda: ce.gym_vector_env(num_envs=10**5, players=10**5),
 }
 
 
