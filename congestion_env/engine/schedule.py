@@ -11,7 +11,7 @@ from congestion_env import checks
 from congestion_env.arrays import Bools, Floats, Ints
 from congestion_env.checks import InputError
 from congestion_env.games.costs import Table
-from congestion_env.games.game import Game, checked_game
+from congestion_env.games.game import Game, checked_untolled
 from congestion_env.games.scenario import Scenario, Track, track, variant_of
 
 _NEVER = np.zeros(0, np.int64)
@@ -21,7 +21,7 @@ class Schedule:
     """A scenario, checked against a game. Conditions are normal until its ``first`` round."""
 
     def __init__(self, game: Game, scenario: Scenario | None = None, first: int = 0) -> None:
-        self.game, self.first = checked_game(game), first
+        self.game, self.first = checked_untolled(game), first
         checks.instance("scenario", scenario, Scenario | None, "a Scenario")
         self.static, given = scenario is None, scenario or Scenario()
         self.marginal_tolls = isinstance(given.tolls, str)

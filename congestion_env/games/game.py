@@ -52,6 +52,8 @@ class Game(Locked):
         notes: Facts that a user of the figures should know.
     """
 
+    _repriced = False
+
     def __init__(
         self,
         network: Network,
@@ -209,6 +211,7 @@ class Game(Locked):
                 one for each pair. None makes everyone travel.
             day: A `Day`, which makes a round one day of queues. None makes it static.
         """
+        checked_untolled(self)
         if changes.keys() & {"classes", "routes"} == {"classes"} and self._routes_by_class:
             keys = self.replace(classes=changes["classes"], routes="auto")._pair_keys
             changes["routes"] = listed_routes.reclassed(self._routes_by_class, keys)
@@ -277,14 +280,14 @@ class Game(Locked):
                     "causes depends on who comes later; give Day(tolls=...)"
                 )
             return self.with_traits(self.traits.all_social())
-        other = self._variant()
+        other = self.with_traits(self.traits)
         other.tolls = checks.row("tolls", tolls, self.links, 0.0).copy()
         return other
 
     def with_traits(self, traits: drivers.Traits) -> "Game":
         """The same drivers, who price links in another way."""
         other = self._variant()
-        other.traits = traits
+        other.traits, other._repriced = traits, True
         return other
 
     def _variant(self) -> "Game":
@@ -382,6 +385,16 @@ def new_game(
     if not np.iterable(wanted):
         wanted = demand / demand.sum() * checks.number("demand", wanted, positive=True)
     return Game(network, costs, wanted, name=name, notes=notes, **options)
+
+
+def checked_untolled(game: Any) -> Game:
+    """``game``, unless it is a variant for the solvers, whose prices play and `replace` ignore."""
+    if checked_game(game)._repriced:
+        raise InputError(
+            "a game from tolled() is only for the solvers: use the game itself, and give a run "
+            "scenario=Scenario(tolls=...)"
+        )
+    return checked_game(game)
 
 
 def checked_game(game: Any) -> Game:

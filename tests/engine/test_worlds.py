@@ -169,3 +169,12 @@ def test_an_adversarys_rounds_are_each_measured_against_their_own_optimum(game):
         assert history["social_cost"][round] / history["round_cost_ratio"][round] == pytest.approx(
             least
         )
+
+
+@pytest.mark.parametrize("tolls", [{0: 0.5}, "marginal"])
+def test_the_tolls_of_a_solvers_variant_are_never_silently_dropped(tolls):
+    tolled = ce.load_game("pigou").tolled(tolls)
+    assert ce.solve(tolled).equilibrium_cost == pytest.approx(0.75)
+    for use in (lambda: ce.simulate(tolled, Hedge()), lambda: tolled.replace(populations=2)):
+        with pytest.raises(ce.InputError, match="only for the solvers"):
+            use()
