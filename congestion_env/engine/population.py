@@ -40,7 +40,7 @@ class Population:
         self.starts = layout.starts(self.rows)
         self.state = aligned_zeros(self.starts[-1])
         self._fill(states)
-        self._fields = [self._starts_of(group) if group.formulas else {} for group in groups]
+        self._fields = [self._starts_of(g) if g.formulas or g.shared_fields else {} for g in groups]
 
     def reset(self, settings: Settings) -> None:
         """Have every learner start afresh."""
