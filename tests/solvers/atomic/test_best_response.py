@@ -1,4 +1,5 @@
 import networkx as nx
+import numba
 import numpy as np
 import pytest
 
@@ -57,7 +58,8 @@ def test_a_million_small_players_make_way_for_a_large_one():
 
 
 def test_a_cost_that_jumps_has_an_equilibrium_too():
-    costs = [lambda load: 1 if load < 6.5 else 3, 2]
+    # Compiled, since the solver that gives the start spends all its iterations on the jump.
+    costs = [numba.njit(lambda load: 1 if load < 6.5 else 3), 2]
     game = ce.load_game("parallel_links", costs=costs, demand=10, players=10)
     assert pure_equilibrium(game).profile.link_loads.tolist() == [6, 4]
 
