@@ -135,7 +135,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 def test_the_three_learner_study_has_sixty_runs(public):
     trials = Study.read(
-        Path(__file__).parents[2] / "experiments/studies/three_learners.toml"
+        Path(__file__).parents[3] / "experiments/studies/three_learners.toml"
     ).trials()
     assert len({trial.key for trial in trials}) == 60
     assert {trial.venue.timeline.game.players for trial in trials} == {4200, 3606}
