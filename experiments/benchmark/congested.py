@@ -3,13 +3,15 @@
 import functools
 import subprocess
 import sys
+import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 import congestion_env as ce
-from experiments.benchmark.timing import seconds
+from experiments.benchmark.timing import Job
 
 
 class _Case(NamedTuple):
@@ -51,7 +53,19 @@ _NETWORKS: dict[str, dict[str, int]] = {
     "Chicago-Sketch": {},
     "grid": {"rows": 20, "columns": 20},
 }
-_KINDS = ("sizes", "tolls", "fleet", "social")
+MIXES = {
+    "trucks": {"car": ce.Drivers(0.8), "truck": ce.Drivers(0.2, size=2, value_of_time=4)},
+    **{
+        name: {"first": ce.Drivers(share, aim=first), "second": ce.Drivers(1 - share, aim=second)}
+        for name, share, first, second in (
+            ("fleet", 0.5, "selfish", "fleet"),
+            ("social", 0.5, "selfish", "social"),
+            ("equal fleets", 0.5, "fleet", "fleet"),
+            ("unequal fleets", 0.55, "fleet", "fleet"),
+            ("fleet and social", 0.5, "fleet", "social"),
+        )
+    },
+}
 _MOST = 2.5
 
 
@@ -69,11 +83,12 @@ def report(against: str | None, only: str) -> bool:
         print(
             f"| {case.game} | {case.factor}× | {case.solver} | {ours:.3g} | {beside} |", flush=True
         )
-    print(f"\n| Game | One class, ms | {' | '.join(_KINDS)} | Target |\n" + "|---" * 7 + "|")
+    print(f"\n| Game | One class, ms | {' | '.join(MIXES)} | Target |\n" + "|---" * 9 + "|")
     for name in (each for each in _NETWORKS if only in each):
         game = ce.load_game(name, **_NETWORKS[name])
-        one = seconds(functools.partial(ce.equilibrium, game), 30)
-        ratios = [seconds(_two_classes(game, kind), 30) / one for kind in _KINDS]
+        mixed = (_solving(game, classes) for classes in MIXES.values())
+        one, *two = in_turns([functools.partial(ce.equilibrium, game), *mixed])
+        ratios = [each / one for each in two]
         met &= max(ratios) <= _MOST
         shown = " | ".join(f"{ratio:.2f}×" for ratio in ratios)
         print(f"| {name} | {1e3 * one:.3g} | {shown} | at most {_MOST}× |", flush=True)
@@ -85,12 +100,21 @@ def _seconds(checkout: Path, case: _Case) -> float:
     return float(subprocess.check_output(command, cwd=checkout))
 
 
-def _two_classes(game: ce.Game, kind: str) -> Any:
-    """A solve of the same load: trucks among cars, tolled or not, or a half with another aim."""
-    if kind in ("fleet", "social"):
-        classes = {"selfish": ce.Drivers(0.5), kind: ce.Drivers(0.5, aim=kind)}
-        return functools.partial(ce.equilibrium, game.replace(classes=classes))
-    classes = {"car": ce.Drivers(0.8), "truck": ce.Drivers(0.2, size=2, value_of_time=4)}
-    mixed = game.replace(classes=classes, demand=game.total_demand / 1.2)
+def in_turns(jobs: Sequence[Job], budget: float = 4.0) -> list[float]:
+    """Each job's least CPU time in at least three turns, so that a busy machine slows all alike."""
+    turns: list[list[float]] = []
+    while len(turns) < 3 or (len(turns) < 30 and sum(map(sum, turns[1:])) < budget):
+        turns.append([])
+        for job in jobs:
+            start = time.process_time()
+            job()
+            turns[-1].append(time.process_time() - start)
+    return [min(times) for times in zip(*turns, strict=True)]
+
+
+def _solving(game: ce.Game, classes: dict[str, ce.Drivers]) -> Job:
+    """A solve of the same load. Selfish classes pay tolls, or they would be solved as one."""
+    size = sum(each.share * each.size for each in classes.values())
+    mixed = game.replace(classes=classes, demand=game.total_demand / size)
     tolls = (np.arange(game.links) % 5 == 0) * game.costs(np.zeros(game.links)).mean()
-    return functools.partial(ce.equilibrium, mixed, tolls=tolls if kind == "tolls" else None)
+    return functools.partial(ce.equilibrium, mixed, tolls=tolls if mixed.traits.selfish else None)

@@ -18,6 +18,7 @@ import congestion_env as ce
 from congestion_env.learning.plugins import installed_learners
 from experiments.benchmark import queues
 from experiments.benchmark.cases import MINIMAL
+from experiments.benchmark.congested import MIXES, in_turns
 from experiments.benchmark.stepping import OBSERVED, batch_stepper, stepper
 from experiments.benchmark.timing import Job, seconds
 from experiments.examples.momentum import Momentum
@@ -165,22 +166,24 @@ def batches() -> Iterator[Figure]:
 
 
 def classes() -> Iterator[Figure]:
-    """Two classes over one in `simulate`: the worse of cars with trucks, and of a fleet."""
-    trucks = {"car": ce.Drivers(0.8), "truck": ce.Drivers(0.2, size=2, value_of_time=4)}
-    fleet = {"rest": ce.Drivers(0.5), "fleet": ce.Drivers(0.5, aim="fleet")}
+    """Two classes over one in `simulate`, for the worst of their `MIXES`."""
     for name, players, rounds in (
-        ("two_links", None, 100_000),
+        ("two_links", None, 1000),
+        ("two_links", None, 1_000_000),
         ("braess", None, 100_000),
-        ("braess", 4200, 2000),
-        ("SiouxFalls", None, 5000),
+        ("braess", 10, 30_000),
+        ("braess", 4200, 1000),
+        ("SiouxFalls", None, 2000),
+        ("SiouxFalls", 1056, 500),
         ("SiouxFalls", 3606, 500),
-        ("SiouxFalls", 36_060, 200),
-        ("Winnipeg", None, 1000),
+        ("SiouxFalls", 36_060, 100),
+        ("Anaheim", None, 500),
+        ("Winnipeg", None, 300),
     ):
-        games = (ce.load_game(name, players=players, classes=c) for c in (None, trucks, fleet))
-        one, *two = (seconds(partial(ce.simulate, game, Hedge(), rounds)) for game in games)
-        who = f", {players:,} players" if players else ""
-        yield Figure(f"Two classes over one in `simulate`, {name}{who}", max(two) / one, 2.5)
+        games = (ce.load_game(name, players=players, classes=c) for c in (None, *MIXES.values()))
+        one, *two = in_turns([partial(ce.simulate, game, Hedge(), rounds) for game in games])
+        size = f"{name}, " + (f"{players:,} players" if players else f"{rounds:,} rounds")
+        yield Figure(f"Two classes over one in `simulate`, {size}", max(two) / one, 2.5)
 
 
 def stability() -> Iterator[Figure]:

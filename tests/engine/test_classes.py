@@ -224,6 +224,29 @@ def test_a_copy_equals_its_lone_run_under_its_own_scenario(players):
         assert np.array_equal(together[:, index], rewards([scenario], index)[:, 0])
 
 
+def test_players_of_one_weight_are_priced_apart_when_their_demands_differ():
+    game = town(players=30)
+    factors = np.linspace(1, 2, game.pairs)
+    scenario = ce.Scenario(demand={0: factors}, tolls={0: TOLLS})
+    costs, _, flows, _ = stepped(game, scenario=scenario, metrics=["regret"])
+    flows, truth = flows * factors[game.agent_pairs, None], Truth(game, TOLLS)
+    for agent, weight in enumerate(flows.sum(axis=1)):
+        others = flows * (np.arange(game.agents) != agent)[:, None]
+        assert costs[agent, 1] == pytest.approx(truth.price(others, agent, 1, weight), rel=1e-9)
+
+
+@pytest.mark.parametrize("links", [2, 7])
+def test_two_classes_on_parallel_links_play_as_they_do_in_halves(links):
+    classes = {"car": Drivers(0.6), "van": Drivers(0.4, size=2, aim="fleet")}
+    game = ce.load_game("parallel_links", slopes=[*range(1, links + 1)], classes=classes)
+    whole, halves = (
+        ce.simulate(game.replace(populations=each), Hedge(eta=0.3), 40, start="uniform")
+        for each in (1, 2)
+    )
+    assert whole.link_loads == pytest.approx(halves.link_loads, rel=1e-12)
+    assert whole.summary["regret"] == pytest.approx(halves.summary["regret"], rel=1e-9)
+
+
 def test_an_environment_with_classes_can_be_copied_and_pickled_in_play():
     env = ce.batch_env(town(), steered="van", reward_scale=1, metrics=["regret"])
     env.reset(seed=0)

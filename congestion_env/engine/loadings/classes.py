@@ -13,8 +13,11 @@ from congestion_env.compiled.decorators import step_kernel
 from congestion_env.compiled.program import Failure
 from congestion_env.engine.agents import AgentArrays, width
 from congestion_env.engine.conditions import NO_COSTS, side_by_side
+from congestion_env.engine.formulas import agent_formula
 from congestion_env.engine.loadings import lanes as kernels
+from congestion_env.engine.loadings.alternatives import price_alternatives
 from congestion_env.engine.loadings.flows import FlowLoading
+from congestion_env.engine.loadings.lane_prices import LanePrices, price_lanes
 from congestion_env.engine.loadings.lanes import LaneArrays, Tables, homes_of, set_prices
 from congestion_env.engine.loadings.listed import ListedLoading, RouteTree
 from congestion_env.engine.loadings.loading import Situations, Traffic
@@ -24,7 +27,7 @@ from congestion_env.engine.stages import Stage, Step, kernel_step
 from congestion_env.games.cost_table import FUNCTION, CostTable
 from congestion_env.games.drivers import Traits
 from congestion_env.games.game import Game
-from congestion_env.solvers.routes.tree import spread_costs
+from congestion_env.solvers.routes.tree import Tree, spread_costs
 
 
 class _OnLanes(ListedLoading):
@@ -134,6 +137,25 @@ class _OnLanes(ListedLoading):
 class ClassFlowLoading(_OnLanes, FlowLoading):
     """Populations of several classes."""
 
+    @cached_property
+    def _direct(self) -> bool:
+        """Whether each block's routes are the next lanes, which it can then use in place."""
+        layout, game = self.layout, self.timeline.game
+        alone = layout.blocks == layout.size == game.pairs and not np.any(np.diff(layout.order) < 0)
+        return alone and np.array_equal(self.timeline.routes.leaf, np.arange(game.lanes))
+
+    @cached_property
+    def _ending_at_agents(self) -> Tree:
+        return self.timeline.routes.tree if self._direct else super()._ending_at_agents
+
+    def _on_routes(self, stage: Stage, agents: AgentArrays, outputs: Any, nodes: Floats) -> Step:
+        if not self._direct:
+            return super()._on_routes(stage, agents, outputs, nodes)
+        own: Any = {
+            "nodes": (nodes, self.timeline.routes.flat.first_route[:-1] * self.layout.copies)
+        }
+        return Step(stage, agent_formula(agents, outputs, own))
+
     @property
     def differentiable(self) -> bool:
         return not any(FUNCTION in table.terms["kind"] for table in self._lanes.tables)
@@ -177,6 +199,14 @@ class ClassPlayerLoading(_OnLanes, PlayerLoading):
     def pricing(self, in_full: bool) -> Iterator[Step]:
         """What a player minds depends on its weight, so the lanes' prices are not its own."""
         return super().pricing(in_full or not self._aims.selfish)
+
+    def _pricing_alternatives(self, blocks: Ints) -> Iterator[Step]:
+        weights, factors = self.demands.weights, self.schedules.tracks[0].values
+        prices = LanePrices.of(self._cohorts, self.timeline, weights, factors)
+        yield kernel_step(Stage.TRAVEL, price_lanes, (self.agents.copies, self._lanes, prices))
+        traffic = self.traffic._replace(link_costs=prices.here)
+        contents = self.agents, prices.players, traffic, self.conditions.table, None
+        yield kernel_step(Stage.PRICE, price_alternatives, contents, blocks)
 
     def situations(self, agents: Ints) -> Situations | None:
         return super().situations(agents) if self.bills is self.agents.paid else None

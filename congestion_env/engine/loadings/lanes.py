@@ -1,5 +1,6 @@
 """From the drivers on each lane to what it costs them, as in `games/lanes.py`, for every round."""
 
+import inspect
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,10 @@ from congestion_env.solvers.routes.tree import at, gather_loads, spread_costs
 
 # The rows of `LaneArrays.by_class`.
 COST, STAYING, TOLL = range(3)
+# On a few links, passing a tree to these takes as long as they do.
+_gather_loads, _spread_costs = (
+    inline(inspect.unwrap(each)) for each in (gather_loads, spread_costs)
+)
 
 
 class Tables(NamedTuple):
@@ -94,15 +99,11 @@ def _add_up(
 ) -> None:
     """A link's load and its drivers in each copy, from the ``volumes`` of all lanes."""
     for copy in range(copies):
-        loads[copy] = everyone[copy] = 0.0
-    for kind in range(len(lanes.classes)):
-        own, sizes = (
-            _row(volumes, kind * lanes.links + link, copies),
-            _row(lanes.aims.size, kind, copies),
-        )
-        for copy in range(copies):
-            loads[copy] += sizes[copy] * own[copy]
-            everyone[copy] += own[copy]
+        load = drivers = 0.0
+        for kind in range(len(lanes.classes)):
+            own = volumes[at(kind * lanes.links + link, copies, copy)]
+            load, drivers = load + lanes.aims.size[at(kind, copies, copy)] * own, drivers + own
+        loads[copy], everyone[copy] = load, drivers
 
 
 @inline
@@ -135,7 +136,7 @@ def travel(bundle: Bundle[tuple[int | None, LaneArrays]], round: int, _: int) ->
     """Price the lanes, and the routes along them. Link by link is quickest in a small game."""
     some, lanes = bundle.contents
     copies, tree, totals = width(some), lanes.tree, view(lanes.by_class, 0, (lanes.by_class.size,))
-    gather_loads(tree.tree, tree.flows, some)
+    _gather_loads(tree.tree, tree.flows, some)
     for index in range(totals.size):
         totals[index] = 0.0
     for link in range(lanes.links):
@@ -144,7 +145,7 @@ def travel(bundle: Bundle[tuple[int | None, LaneArrays]], round: int, _: int) ->
         _count(lanes, link, copies)
     if unless_simple(lanes.losses.size, lanes.general):
         _stay_home(lanes, copies)
-    spread_costs(tree.tree, tree.costs, some)
+    _spread_costs(tree.tree, tree.costs, some)
     social_cost, finite = lanes.traffic.social_cost, True
     for copy in range(copies):
         social_cost[copy] = lanes.by_class[COST, copy]
@@ -168,8 +169,12 @@ def _price_link(lanes: LaneArrays, link: int, copies: int) -> None:
         all_costs(tables.paid, loads, _row(traffic.link_costs, link, copies), link * copies)
     slopes = _row(lanes.slopes, link, copies)
     for copy in range(copies if tables.marginal.quartic.size else 0):
-        marginal = link_cost(tables.marginal, at(link, copies, copy), loads[copy], lanes.general)
-        slopes[copy] = slope_from(marginal, times[copy], loads[copy])
+        entry, first = at(link, copies, copy), tables.real.first_term
+        if unless_simple(first[entry] < first[entry + np.uint64(1)], lanes.general):
+            marginal = link_cost(tables.marginal, entry, loads[copy], lanes.general)
+            slopes[copy] = slope_from(marginal, times[copy], loads[copy])
+        else:
+            slopes[copy] = quartic_and_slope(tables.real.quartic, entry, loads[copy])[1]
 
 
 @inline
@@ -217,7 +222,7 @@ def travel_changes(
     some, lanes, changes, work = bundle.contents
     copies, tables, aims = width(some), lanes.tables, lanes.aims
     times, everyone, slopes = _row(work, 0, copies), _row(work, 1, copies), _row(work, 2, copies)
-    gather_loads(changes.tree, changes.flows, some)
+    _gather_loads(changes.tree, changes.flows, some)
     for link in range(lanes.links):
         _add_up(lanes, changes.flows, link, times, everyone, copies)
         for copy in range(copies):
@@ -239,4 +244,4 @@ def travel_changes(
     if unless_simple(lanes.losses.size, lanes.general):
         staying = homes_of(lanes, lanes.tree.flows)
         times_slopes(tables.home, staying, homes_of(lanes, changes.flows))
-    spread_costs(changes.tree, changes.costs, some)
+    _spread_costs(changes.tree, changes.costs, some)
