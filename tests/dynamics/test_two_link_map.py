@@ -2,8 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import congestion_env as ce
+from congestion_env.dynamics.iteration import iterate
 from learners import MWU
 
 DOUBLINGS = [9.52380952381, 12.9060152532, 13.9388054957, 14.1593813212, 14.2068023881]
@@ -114,3 +116,16 @@ def test_the_cobweb_follows_the_orbit():
 def test_bad_input_is_refused_with_its_cause(make, cause):
     with pytest.raises(ce.InputError, match=cause):
         make()
+
+
+@pytest.mark.parametrize("maps", [3, 701])
+def test_a_share_is_the_logistic_of_its_log_odds_however_small(maps):
+    y = np.linspace(-650, 50, maps)
+    moved = iterate(5.0, 0.7, y, 1, keep=True)
+    assert moved.shares[0] == pytest.approx(expit(y), rel=2e-13, abs=0)  # 650 times y's rounding
+    assert moved.y == pytest.approx(y - 5 * (expit(y) - 0.7), rel=1e-14)
+
+
+def test_an_end_of_the_interval_is_fixed_and_a_critical_point_is_no_fault():
+    assert ce.TwoLinkMap(15, 0.7).orbit(3, start=[0, 1]).tolist() == [[0, 0, 0], [1, 1, 1]]
+    assert ce.TwoLinkMap(4, 0.5).lyapunov(100, start="uniform") == pytest.approx(-36, abs=1)
