@@ -20,6 +20,7 @@ from congestion_env.envs.roster import MALFORMED, Roster, integers, names_of
 from congestion_env.envs.views import View
 from congestion_env.games.game import Game
 from congestion_env.games.scenario import Scenario
+from congestion_env.garbage import uncollected
 
 Infos = dict[str, dict[str, Any]]
 Step = tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]
@@ -137,6 +138,7 @@ class CongestionEnv(View, ParallelEnv[str, Any, Any]):
         infos = self._infos()
         return self._observations(rows, picks), infos
 
+    @uncollected
     def step(self, actions: dict[str, Any]) -> Step:
         """Play one round. A bad action raises `InputError` and changes nothing."""
         simulation, batch, roster = self.simulation, self.games, self.roster

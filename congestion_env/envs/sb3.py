@@ -14,6 +14,7 @@ from congestion_env.envs.config import RENDER_MODES, refuse_settings
 from congestion_env.envs.slots import Slots, rows_of
 from congestion_env.envs.vector_game import VectorGame
 from congestion_env.envs.views import View
+from congestion_env.garbage import uncollected
 
 
 class SlotEnv(View, VecEnv):
@@ -41,6 +42,7 @@ class SlotEnv(View, VecEnv):
         """Keep the actions for `step_wait`."""
         self._actions = actions
 
+    @uncollected
     def step_wait(self) -> VecEnvStepReturn:
         """Play one round in every copy."""
         games = self.games

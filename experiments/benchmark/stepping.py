@@ -19,7 +19,7 @@ def stepper(env: Any, steps: int, routes: int = 3) -> Job:
     def job() -> None:
         for _ in range(steps):
             env.agents = env.agents or list(actions)  # momaland's episodes last one step
-            env.step(actions)
+            held = env.step(actions)  # noqa: F841 (as a trainer holds it)
 
     return job
 
@@ -31,7 +31,7 @@ def vec_stepper(env: Any, steps: int, routes: int = 3) -> Job:
 
     def job() -> None:
         for _ in range(steps):
-            env.step(actions)
+            held = env.step(actions)  # noqa: F841 (as a trainer holds it)
 
     return job
 
@@ -49,6 +49,6 @@ def batch_stepper(game: ce.Game, copies: int, steps: int, **options: Any) -> Job
     def job() -> None:
         env.reset(seed=0)
         for _ in range(steps):
-            env.step(actions)
+            held = env.step(actions)  # noqa: F841 (as a trainer holds it)
 
     return job
