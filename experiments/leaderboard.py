@@ -13,7 +13,7 @@ from congestion_env.checks import InputError
 from congestion_env.cli import display, studies
 from congestion_env.studies.leaderboard.board import Contest, Runner
 from congestion_env.studies.leaderboard.catalogue import contents_of, names
-from congestion_env.studies.leaderboard.published import publish, published
+from congestion_env.studies.leaderboard.published import StaleError, publish, published
 from congestion_env.studies.leaderboard.table import Table
 from congestion_env.studies.leaderboard.text import markdown_of
 
@@ -58,6 +58,10 @@ def main(
         (PAGES / f"{suite}.md").write_text(page_of(suite), "utf-8")
     except InputError as error:
         raise click.UsageError(str(error)) from None
+    except StaleError:
+        raise click.ClickException(
+            "the page is not written, since other tracks of the suite have changed: publish those"
+        ) from None
 
 
 if __name__ == "__main__":

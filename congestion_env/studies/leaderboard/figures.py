@@ -44,7 +44,7 @@ FIGURES = (
 _RECORDED_AS = {"instability": "flow_variance"}
 # What is passed on to the engine's own attributes says less than the learner's way in.
 _WAYS_IN = {"timeline.routes": "its route set"}
-Runs = Sequence[Sequence[Sequence[Settings]]]  # records, [training][scenario][seed]
+Runs = list[list[list[list[Settings]]]]  # records, [training][scenario][seed][repeat]
 
 
 def score_of(record: Settings) -> float:
@@ -56,7 +56,11 @@ def score_of(record: Settings) -> float:
 def result_of(entry: Entry, runs: Runs, scenarios: Sequence[str]) -> Result:
     """What an entry's runs came to."""
     named = [
-        (n, run) for own in runs for n, seeds in zip(scenarios, own, strict=True) for run in seeds
+        (name, run)
+        for own in runs
+        for name, seeds in zip(scenarios, own, strict=True)
+        for repeats in seeds
+        for run in repeats
     ]
     errors = {
         name: run.get("error", "its regret is not defined")
@@ -67,16 +71,21 @@ def result_of(entry: Entry, runs: Runs, scenarios: Sequence[str]) -> Result:
         (first, error), more = next(iter(errors.items())), len(errors) - 1
         return entry.failure(f"failed on {first}{f' and {more} more' if more else ''}: {error}")
 
-    def gathered(read: Callable[[Settings], Any]) -> Floats:
-        return np.array([[list(map(read, seeds)) for seeds in own] for own in runs], float)
+    def gathered(read: Callable[[Settings], Any], median: bool = False) -> Floats:
+        def pooled(seeds: list[list[Settings]]) -> Any:
+            values = np.array([list(map(read, repeats)) for repeats in seeds], float)
+            return np.sort(values)[:, values.shape[1] // 2] if median else values.mean(axis=1)
 
-    def figure(key: str) -> Floats:
-        return gathered(lambda run: run[key] if key in run else run["figures"][key])
+        return np.array([list(map(pooled, own)) for own in runs])
+
+    def figure(of: Figure) -> Floats:
+        key = _RECORDED_AS.get(of.key, of.key)
+        return gathered(lambda run: run[key] if key in run else run["figures"][key], of.median)
 
     def curve(metric: str) -> Floats:
         return _bands(gathered(lambda run: run["curves"][metric]))
 
-    figures = {each.key: figure(_RECORDED_AS.get(each.key, each.key)) for each in FIGURES}
+    figures = {each.key: figure(each) for each in FIGURES}
     found: Settings = {"curves": {metric: curve(metric) for metric in CURVES}}
     reads = sorted({_WAYS_IN.get(each, each) for _, run in named for each in run["reads"]})
     if reads and not entry.mark and not entry.trainings:

@@ -42,7 +42,8 @@ def write_report(board: Leaderboard, folder: Folder, overwrite: bool = False) ->
     folder, overwrite = path_of("folder", folder), checks.flag("overwrite", overwrite)
     files = {folder / name: make(board).encode() for name, make in makers.items()}
     changed = [p.name for p, data in files.items() if not p.is_file() or p.read_bytes() != data]
-    for path in claim(folder, changed, overwrite, "--overwrite (the runs are stored already)"):
+    how = "--overwrite, or in Python overwrite=True (the runs are stored already)"
+    for path in claim(folder, changed, overwrite, how):
         write_atomically(path, files[path])
     return list(files)
 

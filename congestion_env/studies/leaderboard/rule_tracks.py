@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -30,6 +31,7 @@ TUNING_SEEDS = 3
 TRAININGS = 3
 _TRAINED_SEEDS = 3
 _Load = Callable[[Settings], Entrant]
+_Trials = list[list[list[Trial]]]  # [scenario][seed][repeat]
 
 
 def rule_tracks(suite: Suite, folder: Path) -> list[Track]:
@@ -89,15 +91,18 @@ class ColdTrack(Track):
         return Entry(recipe, entrant.identity, [entrant], note=note)
 
     def jobs(self, entry: Entry, scenario: int | None = None) -> list[Job]:
-        return [trial for own in self._grid(entry, scenario) for runs in own for trial in runs]
+        return [trial for own in self._grid(entry, scenario) for trial in _flat(own)]
 
     def result(self, entry: Entry, records: Records, scenario: int | None = None) -> Result:
         grid = self._grid(entry, scenario)
-        runs = [[[records[each.key] for each in seeds] for seeds in own] for own in grid]
-        return figures.result_of(entry, runs, [seeds[0].venue.label for seeds in grid[0]])
+        runs = [
+            [[[records[each.key] for each in repeats] for repeats in seeds] for seeds in own]
+            for own in grid
+        ]
+        return figures.result_of(entry, runs, [seeds[0][0].venue.label for seeds in grid[0]])
 
-    def _grid(self, entry: Entry, scenario: int | None) -> list[list[list[Trial]]]:
-        """[training][scenario][seed]."""
+    def _grid(self, entry: Entry, scenario: int | None) -> list[_Trials]:
+        """Those of each training."""
         if scenario is not None:
             return [self._trials(entry.player[0], self._venues[scenario : scenario + 1], 1, entry)]
         seeds = _TRAINED_SEEDS if self.kind == "trained" else None
@@ -105,9 +110,17 @@ class ColdTrack(Track):
 
     def _trials(
         self, entrant: Entrant, venues: Sequence[Venue], seeds: int | None, entry: Entry
-    ) -> list[list[Trial]]:
+    ) -> _Trials:
         shared = own_engine(), self.heading.name, Scoring(entry.factor)
-        return [[Trial(v, entrant, seed, *shared) for seed in v.seeds[:seeds]] for v in venues]
+        return [
+            [[Trial(v, entrant, s, *shared) for s in own] for own in self._repeats(v)[:seeds]]
+            for v in venues
+        ]
+
+    def _repeats(self, venue: Venue) -> list[Sequence[int]]:
+        """For each of the suite's seeds, those of the runs that it stands for."""
+        each = len(venue.seeds) // self._suite.seeds
+        return list(itertools.batched(venue.seeds, each, strict=True))
 
     def _entrants(self, recipe: Settings) -> list[Entrant]:
         """The learner, or each of several saved policies."""
@@ -156,7 +169,7 @@ class TunedTrack(ColdTrack):
     def _try(self, entry: Entry, factor: float) -> list[Job]:
         turned = dataclasses.replace(entry, factor=factor)
         grid = self._trials(entry.player[0], self._tuning, TUNING_SEEDS, turned)
-        return [t._replace(track=f"{t.track} × {factor:g}") for seeds in grid for t in seeds]
+        return [t._replace(track=f"{t.track} × {factor:g}") for t in _flat(grid)]
 
     @functools.cached_property
     def _tuning(self) -> list[Venue]:
@@ -195,6 +208,10 @@ class TrainedTrack(ColdTrack):
         identity = {"trainings": [each.identity for each in players]}
         return Entry(recipe, identity, players, None, note, len(players), steps)
 
+    def _repeats(self, venue: Venue) -> list[Sequence[int]]:
+        # Repeats would buy little: the chance here lies in training, and networks play slowly.
+        return [[seed] for seed in venue.seeds]
+
     def _trainings(self, recipe: Settings, learner: Any) -> list[Entrant]:
         if not self._setup.trains:
             raise AbsentError("policies are trained only on players' full or bandit feedback")
@@ -203,3 +220,7 @@ class TrainedTrack(ColdTrack):
         told = {"feedback": self._setup.feedback} | recipe
         seeds = range(learner.seed * TRAININGS, (learner.seed + 1) * TRAININGS)
         return [self._load(told | {"seed": seed}) for seed in seeds]
+
+
+def _flat(trials: _Trials) -> list[Trial]:
+    return [trial for seeds in trials for repeats in seeds for trial in repeats]

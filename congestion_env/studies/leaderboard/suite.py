@@ -67,7 +67,11 @@ SETUPS = (
 
 
 class Suite(Spec):
-    """A suite file. A scenario is a game of a study, whose ``players`` the atomic tracks use."""
+    """A suite file. A scenario is a game of a study, whose ``players`` the atomic tracks use.
+
+    A scenario with ``repeats`` plays so many runs for each of the ``seeds``, and their mean counts
+    as one. That is for a scenario whose rare bad runs a few seeds would miss.
+    """
 
     name: str
     version: int
@@ -88,7 +92,8 @@ class Suite(Spec):
         """The scenarios that are scored, or those for ``tuning``, as ``setup`` plays them."""
         made, entries = [], self.tuning if tuning else self.scenarios
         for index, entry in enumerate(entries, len(self.scenarios) * tuning):
-            settings = entry.model_dump()
+            settings, first = entry.model_dump(), index * _SEED_BLOCK
+            runs = self.seeds * int(settings.pop("repeats", 1))
             if "others" in settings:
                 others = learner_entries(settings["others"])
                 settings["others"] = [
@@ -101,7 +106,7 @@ class Suite(Spec):
             if not setup.atomic:
                 del settings["players"]
             shared = {
-                "seeds": range(index * _SEED_BLOCK, index * _SEED_BLOCK + self.seeds),
+                "seeds": range(first, first + runs),
                 "rounds": self.rounds,
                 "checkpoints": 0 if tuning else self.checkpoints,
                 "metrics": ["regret"] if tuning else [*FIGURES, "exploitability"],
@@ -160,8 +165,11 @@ def load_suite(name: str) -> Suite:
             both = {k: getattr(base, k) + getattr(suite, k) for k in ("scenarios", "tuning")}
             suite = suite.model_copy(update=both)
         refuse_repeats("scenario", (str(each.label) for each in [*suite.scenarios, *suite.tuning]))
-        scored = [each.model_dump(exclude={"label"}) for each in suite.scenarios]
+        for entry in [*suite.scenarios, *suite.tuning]:
+            repeats = (entry.model_extra or {}).get("repeats", 1)
+            checks.count(f"repeats of {entry.label}", repeats, most=_SEED_BLOCK // suite.seeds)
+        scored = [each.model_dump(exclude={"label", "repeats"}) for each in suite.scenarios]
         for entry in suite.tuning:
-            if entry.model_dump(exclude={"label"}) in scored:
+            if entry.model_dump(exclude={"label", "repeats"}) in scored:
                 raise InputError(f"the tuning scenario {entry.label} is also one that is scored")
         return suite

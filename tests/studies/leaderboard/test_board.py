@@ -80,6 +80,7 @@ def test_every_table_places_a_guest_or_says_why_it_is_absent(board):
         ({"tracks": "atomic_bandit"}, "a list of names"),
         ({"tracks": ["atomic_bandit"], "tuned": True}, "no track here is tuned"),
         ({"rl_steps": 0}, "rl_steps must be"),
+        ({"out": 0}, "out must be a path"),
     ],
 )
 def test_a_leaderboard_that_cannot_be_made_is_refused(suite, options, cause):
@@ -194,6 +195,13 @@ def test_a_name_is_plain_text_in_latex(board):
     )
     assert len(re.findall(r"(?<!\\)&", line)) == len(board.tracks[0].columns) - 1
     assert not re.search(r"\\input|(?<!\\)[%$#_^~<>|]", line)
+
+
+def test_a_report_needs_a_board_and_a_folder(board, tmp_path):
+    with pytest.raises(ce.InputError, match="board must be"):
+        report.write_report(board.rows, tmp_path)
+    with pytest.raises(ce.InputError, match="folder must be a path"):
+        report.write_report(board, None)
 
 
 def test_a_different_report_replaces_an_earlier_one_only_when_asked(board, tmp_path):

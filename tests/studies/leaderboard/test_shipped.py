@@ -43,6 +43,6 @@ def test_a_published_training_still_gives_its_score():
     assert played.scores.item() == pytest.approx(row.scores[0, 0, 0], rel=0.02)
 
 
-@pytest.mark.parametrize("suite", ["quick", "standard"])
+@pytest.mark.parametrize("suite", ["quick", "standard", "policies"])
 def test_the_manuals_standings_are_the_published_results(suite):
     assert (PAGES / f"{suite}.md").read_text("utf-8") == page_of(suite)
