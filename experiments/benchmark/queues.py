@@ -79,18 +79,20 @@ def figures() -> Iterator[Row]:
             200,
             False,
         )
-    for name, copies, players, least in (
-        ("SiouxFalls", 1, 36_060, 5),
-        ("SiouxFalls", 32, 3606, 5),
-        ("SiouxFalls", 128, 3606, 5),
-        ("grid", 64, 1000, 5),
-        ("grid", 1024, 25, 5),
+    both = "current_queues", "random"
+    for name, copies, players, policies in (
+        ("SiouxFalls", 1, 36_060, both),
+        ("SiouxFalls", 32, 3606, both),
+        ("SiouxFalls", 128, 3606, both),
+        ("grid", 64, 1000, both),
+        ("grid", 1024, 25, both),
+        ("Anaheim", 4, 5000, both[:1]),
     ):
         game = ce.load_game(name, players=players, day=_HOUR)
-        for policy in ("current_queues", "random"):
+        for policy in policies:
             label = (
                 f"Junctions, {copies:,} × {players:,} players on {name}, {policy}: M decisions/s"
             )
-            yield label, decisions_a_second(game, copies, policy) / 1e6, least, True
+            yield label, decisions_a_second(game, copies, policy) / 1e6, 5, True
     rate = _agent_steps_a_second(ce.load_game("SiouxFalls", players=3606, day=_HOUR))
     yield "`junction_env`, 3,606 players on Sioux Falls: M agent-steps/s", rate / 1e6, 0.3, True
