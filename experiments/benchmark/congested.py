@@ -48,6 +48,7 @@ _NETWORKS: dict[str, dict[str, int]] = {
     "braess": {},
     "nine_node": {},
     "SiouxFalls": {},
+    "Eastern-Massachusetts": {},
     "Anaheim": {},
     "Winnipeg": {},
     "Chicago-Sketch": {},
