@@ -1,24 +1,18 @@
 """numba's compiler, without the work that it would throw away."""
 
-import gc
 from types import SimpleNamespace
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from congestion_env.garbage import uncollected
+
 
 class KernelCompiler(Compiler):  # type: ignore[misc]
     """Holds off garbage collection, which would scan the compiler's live objects many times."""
 
-    def compile_extra(self, function: Any) -> Any:
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
+    compile_extra = uncollected(Compiler.compile_extra)
 
 
 _HELPERS: dict[Any, Any] = {}

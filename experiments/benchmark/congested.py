@@ -1,4 +1,4 @@
-"""The solver under congestion beside another checkout of the library, and with two classes."""
+"""Congested solves and stability limits beside another checkout of the library, and two classes."""
 
 import functools
 import subprocess
@@ -29,18 +29,22 @@ _CASES = (
     _Case(_GRID.format(30), 1, "equilibrium", 5),
     _Case(_GRID.format(20), 10, "equilibrium", None),
     _Case("braess:k=1000", 1, "equilibrium", None),
+    _Case("Winnipeg", 1, "stability_limit in eta", 8),
+    _Case("Anaheim", 1, "stability_limit in demand", 8),
 )
 # Run from a checkout, this prints the least CPU time of some solves after one that compiles.
 _TIMER = """
 import ast, sys, time, congestion_env as ce
+from learners import Hedge
 name, _, settings = sys.argv[1].partition(":")
 options = {k: ast.literal_eval(v) for k, v in (s.split("=") for s in settings.split(",") if s)}
-game, solve = ce.load_game(name, **options), getattr(ce, sys.argv[3])
-game, times = game.replace(demand=game.total_demand * float(sys.argv[2])), []
-solve(ce.load_game("grid", rows=14, columns=14))
+game, (solver, _, vary) = ce.load_game(name, **options), sys.argv[3].partition(" in ")
+solve, more, times = getattr(ce, solver), (Hedge(), vary) * bool(vary), []
+solve(ce.load_game("grid", **({} if vary else {"rows": 14, "columns": 14})), *more)
 while sum(times) < 3:
+    fresh = game.replace(demand=game.total_demand * float(sys.argv[2]))  # nothing is remembered
     start = time.process_time()
-    solve(game)
+    solve(fresh, *more)
     times.append(time.process_time() - start)
 print(min(times))
 """

@@ -83,6 +83,15 @@ def engine() -> Iterator[Figure]:
     run = partial(ce.simulate, two, Hedge(1), 10**7, metrics=MINIMAL)
     yield Figure("One two-link run, M rounds/s", 10 / seconds(run), 10, floor=True)
     crowd = ce.load_game("braess", players=4200)
+    city = ce.load_game("SiouxFalls", players=3606, routes=4)
+    for name, *games in (
+        ("Braess", crowd, ce.load_game("braess", weights=np.linspace(1, 2, 4200))),
+        ("Sioux Falls", city, city.replace(players=3600)),
+    ):
+        equal, weighted = (
+            seconds(partial(ce.simulate, game, Hedge(), 1000, metrics=MINIMAL)) for game in games
+        )
+        yield Figure(f"Weighted players over equal ones, {name}", weighted / equal, 3)
     for name, game, rounds in (
         ("two links", two, 10**6),
         ("4,200 players on Braess", crowd, 2000),
@@ -191,8 +200,6 @@ def stability() -> Iterator[Figure]:
     for learner in (Hedge(), PlainMomentum()):
         ce.stability_limit(ce.load_game("grid"), learner, "eta")
     for name, learner, vary, limit in (
-        ("Winnipeg", Hedge(), "eta", 17 / 8),
-        ("Anaheim", Hedge(), "demand", 36 / 8),
         ("Chicago-Sketch", Hedge(), "eta", 30),
         ("SiouxFalls", PlainMomentum(), "eta", 10),
     ):

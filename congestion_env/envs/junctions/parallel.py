@@ -18,6 +18,7 @@ from congestion_env.envs.plain import UNBOUNDED
 from congestion_env.envs.roster import MALFORMED, Roster, integers, names_of
 from congestion_env.envs.views import View
 from congestion_env.games.game import Game
+from congestion_env.garbage import uncollected
 from congestion_env.queues.drive import DayTraffic
 
 
@@ -89,6 +90,7 @@ class JunctionEnv(View, ParallelEnv[str, Any, Any]):
         self._enlist(np.arange(self.games.agents))
         return self._told(seen)
 
+    @uncollected
     def step(self, actions: dict[str, Any]) -> Step:
         """Take the answers and move on. A bad action raises `InputError` and changes nothing."""
         if not self._seats.size:
