@@ -18,6 +18,11 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_unconfigure():
+    """Or extension modules report what was frozen as leaked."""
+    gc.unfreeze()
+
+
 @pytest.fixture(scope="session")
 def public():
     """Load a public network by name; the test is skipped without CONGESTION_DATA."""

@@ -38,13 +38,16 @@ def drive(random: np.random.Generator) -> Iterator[Race]:
 
 
 def decisions_a_second(game: ce.Game, copies: int, policy: str) -> float:
-    """Through `batch_env`, over whole days with their resets. The policy's own time is left out."""
+    """Through `batch_env`, over whole days with their resets.
+
+    The time of the policy is left out, and so is that of BLAS threads that spin while they wait.
+    """
     env = ce.batch_env(game, copies, junctions=True)
     random, best = np.random.default_rng(0), 0.0
     for _ in range(3):
-        began = time.process_time()
+        began = time.thread_time()
         held, decisions = env.reset(seed=0)[0], 0
-        spent = time.process_time() - began
+        spent = time.thread_time() - began
         while not env.ended:
             copy, agent, _ = env.asked()
             if policy == "random":
@@ -52,9 +55,9 @@ def decisions_a_second(game: ce.Game, copies: int, policy: str) -> float:
                 actions[copy, agent] = random.integers(env.action_space.n, size=copy.size)
             else:
                 actions = env.reference(policy)
-            began = time.process_time()
+            began = time.thread_time()
             held = env.step(actions)[0]  # noqa: F841 (a learner holds the last observations)
-            spent, decisions = spent + time.process_time() - began, decisions + copy.size
+            spent, decisions = spent + time.thread_time() - began, decisions + copy.size
         best = max(best, decisions / spent)
     return best
 

@@ -18,6 +18,7 @@ from congestion_env.envs.roster import names_of
 from congestion_env.envs.views import View
 from congestion_env.envs.wrappers.board import Board
 from congestion_env.envs.wrappers.log import KEYS, Log
+from congestion_env.garbage import uncollected
 from congestion_env.output import path_of
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ class MetricWrapper(View, BaseParallelWrapper[str, Any, Any]):
         """This wrapper's columns of ``log.agents``, each [agent]."""
         return {}
 
+    @uncollected
     def step(self, actions: dict[str, Any]) -> Step:
         """Play a round and measure it."""
         result = self.env.step(actions)
