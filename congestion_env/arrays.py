@@ -19,6 +19,7 @@ Keys = NDArray[np.uint64]
 Indices = NDArray[np.uint32]
 Records = NDArray[Any]
 
+_UNSPLIT = 8192
 _word_at, _HEAD = ctypes.c_ssize_t.from_address, object.__basicsize__
 
 
@@ -79,6 +80,18 @@ def snapshot_fields(frozen: Any) -> None:
 def over(costs: Any, least: Any) -> Any:
     """``costs / least``; NaN where the least cost is 0 or unknown."""
     return costs / np.where(least > 0, least, np.nan)
+
+
+def inner(one: Any, other: Any) -> Any:
+    """`np.vecdot`, with the same bits in every process.
+
+    BLAS splits a long sum among its threads, and worker processes have fewer of those.
+    """
+    size = np.shape(one)[-1]
+    if size <= _UNSPLIT:
+        return np.vecdot(one, other)
+    parts = (slice(first, first + _UNSPLIT) for first in range(0, size, _UNSPLIT))
+    return sum(np.vecdot(one[..., part], other[..., part]) for part in parts)
 
 
 def offsets(sizes: Any) -> Ints:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
+from congestion_env.arrays import inner
 from congestion_env.games.curves import bpr_curves
 from congestion_env.games.game import Game, new_game
 from congestion_env.games.link_costs import LinkCosts
@@ -41,7 +42,7 @@ def grid(
     streets = np.r_[np.c_[across, across + 1], np.c_[down, down + columns]]
     # Capacities are near the mean load of a street, so that cities of any size are congested.
     blocks = np.abs(np.subtract(np.divmod(origins, columns), np.divmod(destinations, columns)))
-    mean_load = volumes @ blocks.sum(axis=0) / (2 * len(streets))
+    mean_load = inner(volumes, blocks.sum(axis=0)) / (2 * len(streets))
     times, widths = random.uniform([1, 0.7], [2, 1.5], (len(streets), 2)).T
     curves = bpr_curves(times, mean_load * widths)
     network = Network(

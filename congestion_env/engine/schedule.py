@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Bools, Floats, Ints
+from congestion_env.arrays import Bools, Floats, Ints, inner
 from congestion_env.checks import InputError
 from congestion_env.games.costs import Table
 from congestion_env.games.game import Game, checked_untolled
@@ -74,7 +74,7 @@ class Schedule:
         if starts.size == 1:
             return values[0, :] * (stop - first)
         lengths: Any = np.diff(np.clip(starts, first, stop), append=stop)
-        total: Floats = lengths @ values
+        total: Floats = inner(lengths, values.T)
         return total
 
 

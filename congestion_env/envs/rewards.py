@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints
+from congestion_env.arrays import Floats, Ints, inner
 from congestion_env.checks import InputError
 from congestion_env.compiled.random import NOISE, bells
 from congestion_env.engine.steering import Steering
@@ -73,7 +73,7 @@ class Round:
 
 # Each takes a `Round`. "selfish" is the cost in the agent's report.
 _REWARDS: dict[str, Callable[[Round], Any]] = {
-    "team": lambda played: -np.vecdot(played.demands, played.costs) / played.demands.sum(axis=1),
+    "team": lambda played: -inner(played.demands, played.costs) / played.demands.sum(axis=1),
     "social": lambda played: -played.social_cost / played.total_demand,
     "difference": lambda played: -played._steering.added(),
 }

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from congestion_env.arrays import Floats
+from congestion_env.arrays import Floats, inner
 from congestion_env.games.drivers import minded, price
 from congestion_env.games.game import Game
 
@@ -64,7 +64,7 @@ def price_changes(game: Game, volumes: Floats, floor: float = 1e-6) -> Callable[
 def class_costs(game: Game, volumes: Floats) -> Floats:
     """Each class's part of the social cost: its drivers' time, and the loss of those who stay."""
     drivers, staying = split(game, volumes)
-    total: Floats = drivers @ game.costs(loads(game, volumes))
+    total: Floats = inner(drivers, game.costs(loads(game, volumes)))
     if game.home_losses:
         lost = staying * game.home_losses(staying)
         total += np.bincount(game.network.pair_class, lost, total.size)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints, locked
+from congestion_env.arrays import Floats, Ints, inner, locked
 from congestion_env.checks import InputError
 from congestion_env.games.cost_table import CostTable, evaluate, tabulate
 from congestion_env.games.costs import Affine, Cost, PowerSum
@@ -78,7 +78,7 @@ class LinkCosts:
 
     def social_cost(self, loads: Floats) -> float:
         """Σ x·c(x)."""
-        return float(loads @ self(loads))
+        return float(inner(loads, self(loads)))
 
     def fault(self, most: Floats) -> str | None:
         """The first reason why a link's cost is invalid for loads up to its entry in ``most``."""

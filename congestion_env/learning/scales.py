@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from congestion_env.arrays import Floats
+from congestion_env.arrays import Floats, inner
 from congestion_env.games import lanes
 from congestion_env.games.game import Game
 from congestion_env.games.memory import per_traffic
@@ -37,9 +37,9 @@ def cost_scale(game: Game) -> float:
     """A typical cost of a route: the mean cost when every agent plays uniformly."""
     if game.day:
         flows = _routes(game).uniform_flows(game.demand)
-        return float(flows @ day_scales.uniform_costs(game)) / game.total_demand or 1.0
+        return float(inner(flows, day_scales.uniform_costs(game))) / game.total_demand or 1.0
     volumes = _uniform(game)
-    return float(volumes @ lanes.prices(game, volumes)) / game.total_demand or 1.0
+    return float(inner(volumes, lanes.prices(game, volumes))) / game.total_demand or 1.0
 
 
 @per_traffic

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Bools, Floats, Ints, offsets
+from congestion_env.arrays import Bools, Floats, Ints, inner, offsets
 from congestion_env.checks import InputError
 from congestion_env.compiled.decorators import inline, kernel
 from congestion_env.compiled.random import SAMPLE, uniform
@@ -263,4 +263,4 @@ def mixed_profile(game: Game, strategies: Any) -> MixedProfile:
     )
     paid = (shares * np.where(shares > 0, costs, 0)).sum(axis=1)
     gain = max(0.0, float((paid - costs.min(axis=1)).max()))
-    return MixedProfile(float(paid @ game.agent_weights), gain, paid, costs)
+    return MixedProfile(float(inner(paid, game.agent_weights)), gain, paid, costs)

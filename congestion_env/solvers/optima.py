@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from congestion_env.arrays import Floats, offsets
+from congestion_env.arrays import Floats, inner, offsets
 from congestion_env.games.costs import PowerSum
 from congestion_env.games.game import Game
 from congestion_env.solvers.atomic.bounds import Optimum, least_cost
@@ -55,7 +55,7 @@ def optima(
     def costs(at: Floats) -> Floats:
         return game.costs(at / capacity) + extra
 
-    fluid = np.vecdot(loads, costs(loads))
+    fluid = inner(loads, costs(loads))
     if not game.atomic:
         return np.column_stack([fluid, 0 * fluid, fluid, fluid])[place]
     most = demand.max(axis=1, keepdims=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from congestion_env import checks
+from congestion_env.arrays import inner
 from congestion_env.checks import InputError
 from congestion_env.games import lanes
 from congestion_env.games.game import Game, checked_game
@@ -219,7 +220,9 @@ def cost_at_equilibrium(game: Game) -> float | None:
     selfish = solver.known_flows(game)[0]
     if not game.atomic or players_are_small(game, selfish):
         volumes = selfish.volumes  # with tolls, and as each class's aim counts it
-        return selfish.total_cost if game.plain else float(volumes @ lanes.prices(game, volumes))
+        return (
+            selfish.total_cost if game.plain else float(inner(volumes, lanes.prices(game, volumes)))
+        )
     return dearest_known(game)
 
 

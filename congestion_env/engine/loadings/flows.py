@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from congestion_env.arrays import Floats, Ints, aligned_zeros, locked
+from congestion_env.arrays import Floats, Ints, aligned_zeros, inner, locked
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import step_kernel
 from congestion_env.compiled.expressions import ROUTE, dot, given
@@ -95,7 +95,7 @@ class FlowLoading(ListedLoading):
 
     def paid_and_best(self) -> tuple[Floats, Floats]:
         weights = self.layout.unpack_row(self.agents.weight)
-        best = np.vecdot(weights, self._least_costs().take(self.pairs, axis=1))
+        best = inner(weights, self._least_costs().take(self.pairs, axis=1))
         return self._paid_on(self.timeline.game.lanes), best
 
     def _least_costs(self) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, Ints
+from congestion_env.arrays import Bools, Floats, Ints, inner
 from congestion_env.checks import InputError
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
@@ -113,7 +113,7 @@ class ImplicitLoading(Loading):
         """The mean over the demand of the cheapest routes' costs, for [copy, link]."""
         game = self.timeline.game
         least = np.array([game.network.shortest_costs(each) for each in link_costs])
-        mean: Floats = np.vecdot(least, game.demand) / game.total_demand
+        mean: Floats = inner(least, game.demand) / game.total_demand
         return mean
 
     def _option_counts(self) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 
-from congestion_env.arrays import Bools, Floats, Ints, Keys, aligned_zeros
+from congestion_env.arrays import Bools, Floats, Ints, Keys, aligned_zeros, inner
 from congestion_env.checks import InputError
 from congestion_env.compiled.decorators import inline
 from congestion_env.compiled.program import Failure
@@ -258,7 +258,7 @@ class Loading(ABC):
     def social_costs(self) -> Floats:
         """Each copy's in the last round."""
         loads, _, costs, _, stated = self.traffic
-        return stated.copy() if stated.size else np.vecdot(self.by_copy(loads), self.by_copy(costs))
+        return stated.copy() if stated.size else inner(self.by_copy(loads), self.by_copy(costs))
 
     def splittable_gaps(self, agents: Ints, reward: str) -> Floats:
         """The gap of populations that each maximise a reward of this name; NaN for others."""
@@ -289,7 +289,7 @@ class Loading(ABC):
     def _paid_on(self, nodes: int) -> Floats:
         """Σ flow × cost over the first nodes, which are the links or lanes, by copy."""
         size = nodes * self.layout.copies
-        paid: Floats = np.vecdot(self.by_copy(self._flows[:size]), self.by_copy(self._costs[:size]))
+        paid: Floats = inner(self.by_copy(self._flows[:size]), self.by_copy(self._costs[:size]))
         return paid
 
     def _refusal(self) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Indices, Ints, Keys, offsets
+from congestion_env.arrays import Floats, Indices, Ints, Keys, inner, offsets
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
 from congestion_env.compiled.maths import larger
@@ -77,8 +77,8 @@ class QueuedFlowLoading(QueuedLoading):
         _, flows, costs = self._choices
         first = self.timeline.routes.flat.first_route[:-1]
         offered = np.where(self._open_routes(self.round).T, costs, np.inf)
-        best = np.vecdot(np.add.reduceat(flows, first, 1), np.minimum.reduceat(offered, first, 1))
-        return np.vecdot(flows, costs), best
+        best = inner(np.add.reduceat(flows, first, 1), np.minimum.reduceat(offered, first, 1))
+        return inner(flows, costs), best
 
     @property
     def quick(self) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Ints, Keys, aligned_zeros
+from congestion_env.arrays import Floats, Ints, Keys, aligned_zeros, inner
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import inline, step_kernel
 from congestion_env.compiled.maths import smaller
@@ -86,7 +86,7 @@ class QueuedPlayerLoading(QueuedLoading):
         finding = kernel_step(Stage.MEASURE, _find_best, (self._any_agents, best))
         program_of([*self.pricing(True), finding], self.layout.blocks).run(0, 1)
         least = self.layout.unpack_row(best)
-        return np.vecdot(crowd.weights, crowd.paid), np.vecdot(crowd.weights, least)
+        return inner(crowd.weights, crowd.paid), inner(crowd.weights, least)
 
     def _expected_costs(
         self, seeds: Keys, weights: Floats, shares: Floats

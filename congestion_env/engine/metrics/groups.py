@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from congestion_env.arrays import Floats, over
+from congestion_env.arrays import Floats, inner, over
 from congestion_env.engine.metrics.classes import ClassTotals
 from congestion_env.engine.metrics.ledger import Payments
 from congestion_env.engine.metrics.meter import Meter
@@ -28,7 +28,7 @@ def means_over(meter: Meter, members: dict[str, Any], costs: bool = True) -> Fig
         own = np.where(mask, demands, 0.0)
         total = own.sum(axis=1)
         figures[name] = {"agents": np.count_nonzero(own, axis=1), "demand": total / meter.rounds}
-        figures[name] |= {key: over(np.vecdot(own, each), total) for key, each in values.items()}
+        figures[name] |= {key: over(inner(own, each), total) for key, each in values.items()}
     return figures
 
 

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from congestion_env.arrays import Floats, Ints, aligned_zeros
+from congestion_env.arrays import Floats, Ints, aligned_zeros, inner
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.compiled.decorators import allocating_kernel, inline, step_kernel
 from congestion_env.compiled.pointers import opaque, view
@@ -57,7 +57,7 @@ def multipliers(system: System, lags: Ints) -> Floats | None:
 def _response(system: System, wait: int, rounds: int) -> Floats:
     """How the errors part the links' loads after a wait, [round, link × copy]."""
     fork, now, traffic = system.fork(), system.round, system.loading.traffic
-    mean = np.vecdot(*map(system.loading.by_copy, traffic[:2])) / traffic.demand
+    mean = inner(*map(system.loading.by_copy, traffic[:2])) / traffic.demand
     sizes = mean if mean.all() else np.where(mean, mean, cost_scale(system.timeline.loaded))
     fork.nudge = nudge = fork.nudge_of(np.array([now]), np.ones((1, 1)), SMALL * sizes)
     stop = now + 1 + wait + rounds

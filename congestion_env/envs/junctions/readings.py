@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from congestion_env import checks
-from congestion_env.arrays import Bools, Floats, Ints, Singles
+from congestion_env.arrays import Bools, Floats, Ints, Singles, inner
 from congestion_env.checks import InputError
 from congestion_env.compiled.bundle import Bundle
 from congestion_env.envs.junctions.conditions import Conditions
@@ -109,7 +109,7 @@ class Readings:
         """
         state, paid, weights = self._playing(), self._paid(), self._weights.take(self.steered, 1)
         each, total = (paid, state.arrivals - state.departures, state.terminated), weights.sum(1)
-        means = (np.vecdot(own[:, : self.agents], weights) / total for own in each)
+        means = (inner(own[:, : self.agents], weights) / total for own in each)
         found = dict(zip(("mean_cost", "travel_time", "arrived"), means, strict=True))
         if self.agents < self.game.agents:
             rest = np.delete(self._weights, self.steered, axis=1)

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from congestion_env import checks
+from congestion_env.arrays import inner
 from congestion_env.checks import InputError
 from congestion_env.envs.junctions.ways import Streets, Ways, slowest_trip
 from congestion_env.games.game import Game
@@ -36,5 +37,5 @@ def timing_of(game: Game, streets: Streets, ways: Ways, tick: float | None) -> T
     if ticks > _MAX_TICKS or day.end + tick == day.end or day.start + tick == day.start:
         raise InputError(f"a tick of {tick:g} is too short for this day: give a longer one")
     return Timing(
-        tick, math.floor(ticks) + 1, max(tick, float(trips @ game.demand) / game.total_demand)
+        tick, math.floor(ticks) + 1, max(tick, float(inner(trips, game.demand)) / game.total_demand)
     )

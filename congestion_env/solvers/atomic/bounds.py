@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from congestion_env.arrays import inner
 from congestion_env.games import lanes
 from congestion_env.games.game import Game
 from congestion_env.games.memory import per_game
@@ -127,7 +128,7 @@ def _searched_optimum(game: Game, gap: float) -> Optimum:
         near = is_near(high, fluid.total_cost)
         return Optimum(min(high, fluid.total_cost) if near else None, near, None, high)
     # By convexity, the solver's flow is above the least by at most its absolute gap.
-    excess = fluid.gap * float(fluid.volumes @ lanes.prices(social, fluid.volumes))
+    excess = fluid.gap * float(inner(fluid.volumes, lanes.prices(social, fluid.volumes)))
     low = max(0.0, fluid.total_cost - excess)
     if high <= low * (1 + _MET):
         return Optimum.exactly(high)

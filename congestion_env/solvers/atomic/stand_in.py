@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from congestion_env.arrays import Floats
+from congestion_env.arrays import Floats, inner
 from congestion_env.games.game import Game
 from congestion_env.solvers.wardrop.solver import Assignment
 
@@ -26,8 +26,8 @@ def impact_on(costs: Callable[[Floats], Floats], loads: Floats, weight: Any, pea
     It is about the largest relative gap that a pure equilibrium can have as a non-atomic flow.
     """
     joined = np.minimum(loads + weight, peak)
-    step = np.vecdot(loads, costs(joined) - costs(np.maximum(joined - weight, 0)))
-    total = np.vecdot(loads, costs(loads))
+    step = inner(loads, costs(joined) - costs(np.maximum(joined - weight, 0)))
+    total = inner(loads, costs(loads))
     return np.where(total > 0, step, np.inf) / np.where(total > 0, total, 1)
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from congestion_env.arrays import inner
 from congestion_env.games.day import Day, Roads
 from congestion_env.games.enumeration import all_routes
 from congestion_env.games.game import Game
@@ -71,4 +72,4 @@ def _on_empty_roads(game: Game, roads: Roads, day: Day) -> float:
         lateness = day.edges + times[:, None] - due
         integral = np.where(lateness > 0, late, -early) * lateness**2 / 2
         penalties = np.diff(integral).min(axis=1) / day.slot_length
-    return float(game.demand @ (times + penalties))
+    return float(inner(game.demand, times + penalties))

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from congestion_env.arrays import Floats, Locked
+from congestion_env.arrays import Floats, Locked, inner
 from congestion_env.games import lanes
 from congestion_env.games.drivers import Traits, minded
 from congestion_env.games.game import Game
@@ -96,7 +96,7 @@ class Assignment(Locked):
     @property
     def class_tolls(self) -> dict[str, float]:
         """The money that each class pays in tolls."""
-        return self._by_class(np.vecdot(self.class_loads, self._tolls))
+        return self._by_class(inner(self.class_loads, self._tolls))
 
     @property
     def revenue(self) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from congestion_env import checks
-from congestion_env.arrays import Floats, Locked, read_only
+from congestion_env.arrays import Floats, Locked, inner, read_only
 from congestion_env.checks import InputError
 from congestion_env.games.game import Game, checked_game
 from congestion_env.solvers.wardrop.groups import Groups
@@ -90,10 +90,10 @@ class DemandCurve(Locked):
         loads = volumes if game.plain else game.traits.size @ drivers
         step, cost = max(1, 100_000 // game.lanes), np.empty(len(volumes))
         for rows in (slice(first, first + step) for first in range(0, len(volumes), step)):
-            cost[rows] = np.vecdot(drivers[rows].sum(axis=1), game.costs(loads[rows]))
+            cost[rows] = inner(drivers[rows].sum(axis=1), game.costs(loads[rows]))
             if game.home_losses:
                 staying = volumes[rows, roads:]
-                cost[rows] += np.vecdot(staying, game.home_losses(staying))
+                cost[rows] += inner(staying, game.home_losses(staying))
         return _Half(read_only(cost), read_only(loads), read_only(volumes))
 
 
