@@ -32,7 +32,7 @@ _CASES = (
     _Case("Winnipeg", 1, "stability_limit in eta", 8),
     _Case("Anaheim", 1, "stability_limit in demand", 8),
 )
-# Run from a checkout, this prints the least CPU time of some solves after one that compiles.
+# Run from a checkout, this prints the least CPU time of some solves. The first may compile.
 _TIMER = """
 import ast, sys, time, congestion_env as ce
 from learners import Hedge
@@ -41,7 +41,7 @@ options = {k: ast.literal_eval(v) for k, v in (s.split("=") for s in settings.sp
 game, (solver, _, vary) = ce.load_game(name, **options), sys.argv[3].partition(" in ")
 solve, more, times = getattr(ce, solver), (Hedge(), vary) * bool(vary), []
 solve(ce.load_game("grid", **({} if vary else {"rows": 14, "columns": 14})), *more)
-while sum(times) < 3:
+while len(times) < 2 or sum(times) < 3:
     fresh = game.replace(demand=game.total_demand * float(sys.argv[2]))  # nothing is remembered
     start = time.process_time()
     solve(fresh, *more)
