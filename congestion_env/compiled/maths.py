@@ -16,8 +16,8 @@ _LN2_HIGH = float.fromhex("0x1.62e42feep-1")
 _LN2_LOW = 1.9082149292705877e-10
 _LOG2_E = 1 / math.log(2)
 # Adding this rounds a float to an integer, which it leaves in the low bits as an exponent.
-_ROUNDER = 1.5 * 2.0**52 + 1023
-_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+ROUNDER = 1.5 * 2.0**52 + 1023
+_ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
 # exp is 0 below this, early enough that products of its results avoid slow subnormals.
 _UNDERFLOW = -650.0
 # Chebyshev's interpolant of (e^r - 1 - r)/r² on |r| ≤ ln 2 / 2, constant term first.
@@ -61,8 +61,8 @@ def unsigned(value: Any) -> Any:
 @inline
 def exp(x: Any) -> Any:
     """e^x for x below 709, within 1 ulp: 2^k · e^r with |r| ≤ ln 2 / 2."""
-    shifted = x * _LOG2_E + _ROUNDER
-    k = shifted - _ROUNDER
+    shifted = x * _LOG2_E + ROUNDER
+    k = shifted - ROUNDER
     r = x - k * _LN2_HIGH - k * _LN2_LOW
     s = r * r
     even = _C[0] + s * (_C[2] + s * (_C[4] + s * (_C[6] + s * _C[8])))
@@ -79,7 +79,7 @@ def log(x: Any) -> Any:
     bits = reinterpret(select(tiny, x * 2.0**54, x))
     exponent = (bits - _ROOT_HALF) >> 52
     f = reinterpret(bits - (exponent << 52)) - 1.0
-    k = reinterpret(_ROUNDER_BITS + exponent) - select(tiny, _ROUNDER + 54, _ROUNDER)
+    k = reinterpret(_ROUNDER_BITS + exponent) - select(tiny, ROUNDER + 54, ROUNDER)
     s = f / (2.0 + f)
     z = s * s
     w = z * z

@@ -48,14 +48,20 @@ def pick(typing_context: Any, condition: Any, yes: Any, no: Any) -> Any:
     return yes(types.boolean, yes, yes), generate
 
 
+def repeated(builder: Any, value: Any, size: int) -> Any:
+    """Generate a vector that holds ``value`` so many times."""
+    lane = ir.IntType(32)
+    one = builder.insert_element(ir.VectorType(value.type, size)(ir.Undefined), value, lane(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(lane, size)(None))
+
+
 def _vectors(context: Any, builder: Any, kind: Any, values: Any, size: int) -> tuple[Any, Any]:
     """``size`` entries of an array from a place, and a value as many times."""
     array, start, value = values
-    vector, lane = ir.VectorType(value.type, size), ir.IntType(32)
+    vector = ir.VectorType(value.type, size)
     first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
-    one = builder.insert_element(vector(ir.Undefined), value, lane(0))
-    repeated = builder.shuffle_vector(one, one, ir.VectorType(lane, size)(None))
-    return builder.load(builder.bitcast(first, vector.as_pointer()), align=1), repeated
+    entries = builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
+    return entries, repeated(builder, value, size)
 
 
 def _as_bits(builder: Any, flags: Any) -> Any:

@@ -1,5 +1,6 @@
 """Four sums at once, each choosing its own terms. numba would branch on every choice."""
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -7,6 +8,7 @@ from numba import types
 from numba.core import cgutils
 
 from congestion_env.compiled.pointers import intrinsic
+from congestion_env.compiled.scans import repeated
 
 _FOUR = ir.VectorType(ir.DoubleType(), 4)
 _WORDS = ir.VectorType(ir.IntType(64), 4)
@@ -25,11 +27,7 @@ def four_sums(typing_context: Any, arrays: Any, start: Any, stop: Any, bit: Any)
             for kind, value in zip(arrays, cgutils.unpack_tuple(builder, values[0]), strict=True)
         )
 
-        def spread(value: Any) -> Any:
-            one = builder.insert_element(
-                ir.VectorType(value.type, 4)(None), value, _WORDS.element(0)
-            )
-            return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), 4)(None))
+        spread = partial(repeated, builder, size=4)
 
         def read(data: Any, index: Any) -> Any:
             return builder.load(builder.gep(data, [index]))

@@ -11,7 +11,7 @@ import numpy as np
 
 from congestion_env.arrays import Floats, aligned
 from congestion_env.compiled.decorators import inline, kernel
-from congestion_env.compiled.maths import larger, reinterpret, smaller
+from congestion_env.compiled.maths import ROUNDER, larger, reinterpret, smaller
 from congestion_env.compiled.pointers import view
 
 # A tile is [half, field, map]. Unless maps are few its shape is constant, which unrolls its loops.
@@ -21,8 +21,6 @@ _A, _STEP, _B, _Z, _TOP, _BOTTOM, _GROWTH, _DOUBLINGS, _SQUARES = range(_FIELDS 
 # The kernel returns to Python after this many rounds, for Ctrl-C.
 _SLICE = 2**16
 _LN2 = math.log(2)
-# Adding this rounds a float to an integer, which it leaves in the low bits as an exponent.
-_ROUNDER = 1.5 * 2.0**52 + 1023
 # On |r| ≤ 1/2, 2^r = (even + odd)/(even - odd) to 4e-18: an interpolant at Chebyshev's points.
 _EVEN = 4368.211481512065, 233.18420261756
 _ODD = 1513.9067362498347, 20.202065112551868, 0.023093349188131034
@@ -98,8 +96,8 @@ def _note(tile: Floats, shares: Floats, round: int, first: int) -> None:
 def _begin(half: Floats, each: int) -> None:
     """Write x as a fraction, so that the exponential and the share take one division."""
     z = smaller(larger(half[_Z, each], -64.0), 1024.0)  # x is 1, or 0, beyond these
-    shifted = z + _ROUNDER
-    r, power = z - (shifted - _ROUNDER), reinterpret(reinterpret(shifted) << 52)
+    shifted = z + ROUNDER
+    r, power = z - (shifted - ROUNDER), reinterpret(reinterpret(shifted) << 52)
     s = r * r
     even, odd = _EVEN[0] + s * (_EVEN[1] + s), r * (_ODD[0] + s * (_ODD[1] + s * _ODD[2]))
     half[_TOP, each] = even - odd

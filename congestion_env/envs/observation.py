@@ -15,6 +15,7 @@ from congestion_env.compiled.decorators import inline, kernel
 from congestion_env.compiled.pointers import move_four, view
 from congestion_env.compiled.program import Programmed
 from congestion_env.engine.config import RunConfig
+from congestion_env.engine.metrics.plan import some_of
 from congestion_env.engine.steering import Reports, Steering, costs_told
 from congestion_env.engine.system import System
 from congestion_env.engine.timeline import Timeline
@@ -47,8 +48,7 @@ def default_parts(timeline: Timeline, run: RunConfig, among_pairs: str) -> list[
 
 def checked_parts(observe: Iterable[str] | str) -> set[str]:
     """The `PARTS` that ``observe`` names."""
-    listed = [observe] if isinstance(observe, str) or not np.iterable(observe) else observe
-    if not (parts := {checks.one_of("part to observe", part, PARTS) for part in listed}):
+    if not (parts := set(some_of("part to observe", observe, PARTS))):
         raise InputError(f"observe must name at least one of {', '.join(PARTS)}")
     return parts
 

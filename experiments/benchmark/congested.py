@@ -3,15 +3,13 @@
 import functools
 import subprocess
 import sys
-import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 import congestion_env as ce
-from experiments.benchmark.timing import Job
+from experiments.benchmark.timing import Job, in_turns
 
 
 class _Case(NamedTuple):
@@ -103,18 +101,6 @@ def report(against: str | None, only: str) -> bool:
 def _seconds(checkout: Path, case: _Case) -> float:
     command = [sys.executable, "-c", _TIMER, *map(str, case[:3])]
     return float(subprocess.check_output(command, cwd=checkout))
-
-
-def in_turns(jobs: Sequence[Job], budget: float = 4.0) -> list[float]:
-    """Each job's least CPU time in at least three turns, so that a busy machine slows all alike."""
-    turns: list[list[float]] = []
-    while len(turns) < 3 or (len(turns) < 30 and sum(map(sum, turns[1:])) < budget):
-        turns.append([])
-        for job in jobs:
-            start = time.process_time()
-            job()
-            turns[-1].append(time.process_time() - start)
-    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def _solving(game: ce.Game, classes: dict[str, ce.Drivers]) -> Job:

@@ -18,9 +18,9 @@ import congestion_env as ce
 from congestion_env.learning.plugins import installed_learners
 from experiments.benchmark import queues
 from experiments.benchmark.cases import MINIMAL
-from experiments.benchmark.congested import MIXES, in_turns
+from experiments.benchmark.congested import MIXES
 from experiments.benchmark.stepping import OBSERVED, batch_stepper, stepper
-from experiments.benchmark.timing import Job, seconds
+from experiments.benchmark.timing import Job, in_turns, seconds
 from experiments.examples.momentum import Momentum
 from experiments.examples.plain_momentum import PlainMomentum
 from learners import EXP3, Hedge

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 Job = Callable[[], Any]
@@ -23,6 +23,18 @@ def seconds(job: Job, repeats: int = 5, budget: float = 3.0) -> float:
         job()
         times.append(time.process_time() - start)
     return min(times)
+
+
+def in_turns(jobs: Sequence[Job], budget: float = 4.0) -> list[float]:
+    """Each job's least CPU time in at least three turns, so that a busy machine slows all alike."""
+    turns: list[list[float]] = []
+    while len(turns) < 3 or (len(turns) < 30 and sum(map(sum, turns[1:])) < budget):
+        turns.append([])
+        for job in jobs:
+            start = time.process_time()
+            job()
+            turns[-1].append(time.process_time() - start)
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def rate(value: float) -> str:

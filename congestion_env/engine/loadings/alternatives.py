@@ -187,13 +187,12 @@ def _price_situations(
         arrays = links, players.routes_on, traffic.link_costs, players.joined[0]
         for other in range(routes):
             sums = four_sums(arrays, first_link[other], first_link[other + 1], own)
-            for next in range(4):
-                if own + next < routes:
-                    priced[other, np.uint64(situation + next)] = sums[next]
-        for next in range(min(4, routes - own)):
-            priced[paid, np.uint64(situation + next)] = priced[
-                own + next, np.uint64(situation + next)
-            ]
+            for each in range(4):
+                if own + each < routes:
+                    priced[other, np.uint64(situation + each)] = sums[each]
+        for each in range(min(4, routes - own)):
+            column = np.uint64(situation + each)
+            priced[paid, column] = priced[own + each, column]
         return
     for step in steps:
         players.own_links[links[step]] = True

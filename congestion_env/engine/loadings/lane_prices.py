@@ -59,10 +59,8 @@ def price_lanes(
     copies, players = width(some), prices.players
     for use in range(prices.lane.size):
         for copy in range(copies):
-            weight, entry = (
-                players.weights[at(prices.cohort[use], copies, copy)],
-                at(use, copies, copy),
-            )
+            weight = players.weights[at(prices.cohort[use], copies, copy)]
+            entry = at(use, copies, copy)
             both = player_prices(lanes, prices.kind[use], prices.lane[use], copies, copy, weight)
             prices.here[entry], players.joined[0, entry] = both
     players.progress[ALIKE], players.progress[JOINED], players.progress[PRICED] = 1, 1, -1

@@ -39,7 +39,7 @@ def write_report(board: Leaderboard, folder: Folder, overwrite: bool = False) ->
     """Write the tables and leaderboard.html. Replacing others needs ``overwrite``."""
     checks.instance("board", board, Leaderboard, "the result of leaderboard")
     makers = {**text.FILES, "leaderboard.html": to_html}
-    folder, overwrite = path_of("folder", folder), checks.flag("overwrite", overwrite)
+    folder = path_of("folder", folder)
     files = {folder / name: make(board).encode() for name, make in makers.items()}
     changed = [p.name for p, data in files.items() if not p.is_file() or p.read_bytes() != data]
     how = "--overwrite, or in Python overwrite=True (the runs are stored already)"
