@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 
 from congestion_env.arrays import Bools, Floats, Indices, Ints, aligned_zeros
 from congestion_env.compiled.decorators import inline
+from congestion_env.compiled.scans import repeated
 from congestion_env.games.network import Graph, Search
 
 WIDTH = 4
@@ -95,14 +96,9 @@ def _relaxation(
             vector = ir.VectorType(context.get_data_type(kind.dtype), WIDTH)
             return builder.gep(builder.bitcast(data, vector.as_pointer()), [values[node]])
 
-        def repeated(value: Any) -> Any:
-            empty, i32 = ir.VectorType(value.type, WIDTH)(ir.Undefined), ir.IntType(32)
-            first = builder.insert_element(empty, value, i32(0))
-            return builder.shuffle_vector(first, empty, ir.VectorType(i32, WIDTH)(None))
-
         reached = builder.fadd(builder.load(row(0, 3), align=8), builder.load(row(2, 5), align=8))
         better = builder.fcmp_ordered("<", reached, builder.load(row(0, 4), align=8))
-        for labels, new in ((row(0, 4), reached), (row(1, 4), repeated(values[6]))):
+        for labels, new in ((row(0, 4), reached), (row(1, 4), repeated(builder, values[6], WIDTH))):
             old = builder.load(labels, align=8)
             builder.store(builder.select(better, new, old), labels, align=8)
         bits = builder.bitcast(better, ir.IntType(WIDTH))
